@@ -1,0 +1,105 @@
+// Builtin functions and transformers. The caller joins the labels of the arguments into the result.
+import { displayOf, indentedJson, parseIfContainer, textOf } from '../values/text.ts';
+import {
+  Box,
+  Callable,
+  type Data,
+  type Dict,
+  dataOf,
+  isContainer,
+  isDict,
+  typeOf,
+  type Value,
+} from '../values/value.ts';
+import { formatMarkdown } from './markdown.ts';
+import { parseCsv, parseJson, parseJsonInProse, parseLooseJson, parseYaml } from './parsers.ts';
+import { toCsv, toXml } from './writers.ts';
+
+export class Builtin extends Callable {
+  readonly params = ['input'];
+
+  constructor(
+    readonly name: string,
+    readonly apply: (input: Value) => Value,
+    override readonly members?: Dict,
+  ) {
+    super();
+  }
+}
+
+function parsed(data: Data): Value {
+  if (data === null) return new Box(null, 'null');
+  return isContainer(data) ? new Box(data, undefined, { render: () => indentedJson(data) }) : data;
+}
+
+const parser = (name: string, parse: (text: string) => Data): Builtin =>
+  new Builtin(name, (input) => parsed(parse(textOf(input))));
+
+/** Data that is already structured has nothing left to parse. */
+const jsonParser = (name: string, parse: (text: string) => Data, members?: Dict): Builtin =>
+  new Builtin(name, (input) => parsed(isContainer(dataOf(input)) ? dataOf(input) : parse(textOf(input))), members);
+
+const onText = (name: string, change: (text: string) => string): Builtin =>
+  new Builtin(name, (input) => parseIfContainer(change(textOf(input))));
+
+const structured = (input: Value): Data => {
+  const data = dataOf(input);
+  return typeof data === 'string' ? dataOf(parseIfContainer(data)) : data;
+};
+
+function nonEmptyLines(text: string): string[] {
+  return text
+    .split('\n')
+    .map((line) => line.trim())
+    .filter((line) => line !== '');
+}
+
+function sorted(input: Value): Value {
+  const data = structured(input);
+  const byText = ([a]: [string, Data], [b]: [string, Data]): number => Number(a > b) - Number(a < b);
+  if (isDict(data)) return Object.fromEntries(Object.entries(data).sort(byText));
+  if (!Array.isArray(data)) return textOf(input).replace(/\n$/, '').split('\n').sort().join('\n');
+  const pairs = data.map((item): [string, Data] => [textOf(item), item]);
+  return pairs.sort(byText).map(([, item]) => item);
+}
+
+function typeInfo(input: Value): string {
+  const data = dataOf(input);
+  if (Array.isArray(data)) return `array (${data.length} items)`;
+  if (isDict(data)) return `object (${Object.keys(data).length} properties)`;
+  return typeof data === 'string' ? 'simple-text' : typeOf(data);
+}
+
+const PARSERS: Dict = {
+  loose: jsonParser('parse.loose', parseLooseJson),
+  strict: jsonParser('parse.strict', (text) => parseJson(text, 'Strict JSON parsing failed')),
+  llm: jsonParser('parse.llm', parseJsonInProse),
+  fromlist: parser('parse.fromlist', nonEmptyLines),
+  csv: parser('parse.csv', (text) => parseCsv(text, true)),
+  yaml: parser('parse.yaml', parseYaml),
+};
+
+const keep = (input: Value): Value => Box.withOrigin(input, { kept: true });
+
+const FUNCTIONS = [
+  jsonParser('parse', parseLooseJson, PARSERS),
+  jsonParser('json', parseLooseJson, PARSERS),
+  onText('upper', (text) => text.toUpperCase()),
+  onText('lower', (text) => text.toLowerCase()),
+  onText('trim', (text) => text.trim()),
+  new Builtin('md', (input) => formatMarkdown(displayOf(input))),
+  new Builtin('pretty', (input) => (isContainer(structured(input)) ? parsed(structured(input)) : input)),
+  new Builtin('sort', sorted),
+  new Builtin('csv', (input) => toCsv(structured(input))),
+  new Builtin('xml', (input) => toXml(structured(input))),
+  new Builtin('typeof', typeOf),
+  new Builtin('typeInfo', typeInfo),
+  new Builtin('keep', keep),
+  new Builtin('keepStructured', keep),
+];
+
+export const BUILTIN_NAMES: readonly string[] = FUNCTIONS.map(({ name }) => name);
+
+export const BUILTINS: ReadonlyMap<string, Builtin> = new Map(
+  FUNCTIONS.flatMap((builtin) => [[builtin.name, builtin] as const, [builtin.name.toUpperCase(), builtin] as const]),
+);

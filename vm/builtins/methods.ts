@@ -1,0 +1,115 @@
+// Methods compute on plain data. The interpreter joins the labels, so a method cannot forget to.
+import { fromData, MlldError } from '../errors.ts';
+import { toNumber } from '../values/operators.ts';
+import { textOf } from '../values/text.ts';
+import { type Data, isDict, isNull, Pattern, typeOf } from '../values/value.ts';
+
+export interface Method {
+  string?: (text: string, a: Data, b: Data) => Data;
+  array?: (items: Data[], a: Data, b: Data) => Data;
+  number?: (number: number, a: Data) => Data;
+  any?: (data: Data) => Data;
+}
+
+export const optionalNumber = (data: Data): number | undefined => (isNull(data) ? undefined : toNumber(data));
+
+// A fresh copy, since a global or sticky expression remembers where it last matched.
+const toPattern = (data: Data): string | RegExp => (data instanceof Pattern ? new RegExp(data.regex) : textOf(data));
+
+const toPadding = (data: Data): string | undefined => (isNull(data) ? undefined : textOf(data));
+
+/** With a regular expression, `$1` in the replacement is a group. With text, the replacement is only text. */
+function replace(text: string, search: Data, replacement: Data, all: boolean): string {
+  const inserted = replacement === undefined ? '' : textOf(replacement);
+  if (!(search instanceof Pattern)) return text[all ? 'replaceAll' : 'replace'](textOf(search), () => inserted);
+  const { source, flags, global } = search.regex;
+  return text.replace(new RegExp(source, all && !global ? `${flags}g` : flags), inserted);
+}
+
+export function toRegExp(source: string, flags = ''): RegExp {
+  try {
+    return new RegExp(source, flags);
+  } catch {
+    throw new MlldError('TYPE', `Invalid regular expression: /${fromData(source)}/${flags}`);
+  }
+}
+
+function match(text: string, pattern: Data): Data {
+  const found = text.match(pattern instanceof Pattern ? new RegExp(pattern.regex) : toRegExp(textOf(pattern)));
+  return found && Array.from(found, (group) => group ?? null);
+}
+
+function repeat(text: string, times: Data): string {
+  const count = toNumber(times);
+  if (count >= 0 && Number.isFinite(count)) return text.repeat(count);
+  throw new MlldError('TYPE', `.repeat() needs a count of zero or more, got ${fromData(textOf(times))}`);
+}
+
+function numbersIn(items: Data[], method: string): number[] {
+  return items.map((item, index) => {
+    const number = toNumber(item);
+    if (!Number.isNaN(number)) return number;
+    throw new MlldError('TYPE', `.${method}() needs numbers, but item ${index} is ${fromData(JSON.stringify(item))}`);
+  });
+}
+
+const extreme = (name: 'min' | 'max'): Method => ({
+  array: (items) => (items.length === 0 ? null : numbersIn(items, name).reduce((a, b) => Math[name](a, b))),
+});
+
+/** Shifts the decimal point in the text, so that 1.005 rounds to 1.01 as it reads. */
+function round(number: number, digits: Data): number {
+  const places = Math.trunc(optionalNumber(digits) ?? 0);
+  const shift = (amount: number, by: number): number => {
+    const [mantissa, exponent] = amount.toExponential().split('e');
+    return Number(`${mantissa}e${Number(exponent) + by}`);
+  };
+  return Number.isFinite(number) ? shift(Math.round(shift(number, places)), -places) : number;
+}
+
+function join(items: Data[], separator: Data): string {
+  const isSimple = items.every((item) => typeof item !== 'object');
+  return (isSimple ? items : items.map((item) => (item === null ? '' : textOf(item)))).join(toPadding(separator));
+}
+
+export const METHODS: ReadonlyMap<string, Method> = new Map(
+  Object.entries<Method>({
+    length: { string: (text) => text.length, array: (items) => items.length },
+    includes: { string: (text, part) => text.includes(textOf(part)), array: (items, item) => items.includes(item) },
+    indexOf: {
+      string: (text, part, from) => text.indexOf(textOf(part), optionalNumber(from)),
+      array: (items, item, from) => items.indexOf(item, optionalNumber(from)),
+    },
+    startsWith: { string: (text, part) => text.startsWith(textOf(part)) },
+    endsWith: { string: (text, part) => text.endsWith(textOf(part)) },
+    toLowerCase: { string: (text) => text.toLowerCase() },
+    toUpperCase: { string: (text) => text.toUpperCase() },
+    trim: { string: (text) => text.trim() },
+    split: { string: (text, by, limit) => (isNull(by) ? [text] : text.split(toPattern(by), optionalNumber(limit))) },
+    slice: { string: (text, from, to) => text.slice(optionalNumber(from), optionalNumber(to)) },
+    substring: { string: (text, from, to) => text.substring(toNumber(from), optionalNumber(to)) },
+    replace: { string: (text, search, replacement) => replace(text, search, replacement, false) },
+    replaceAll: {
+      string: (text, search, replacement) =>
+        isDict(search)
+          ? Object.entries(search).reduce((result, [old, next]) => replace(result, old, next, true), text)
+          : replace(text, search, replacement, true),
+    },
+    match: { string: match },
+    padStart: { string: (text, width, fill) => text.padStart(toNumber(width), toPadding(fill)) },
+    padEnd: { string: (text, width, fill) => text.padEnd(toNumber(width), toPadding(fill)) },
+    repeat: { string: repeat },
+    join: { array: join },
+    sum: { array: (items) => numbersIn(items, 'sum').reduce((a, b) => a + b, 0) },
+    min: extreme('min'),
+    max: extreme('max'),
+    round: { number: round },
+    isArray: { any: Array.isArray },
+    isObject: { any: isDict },
+    isString: { any: (data) => typeOf(data) === 'string' },
+    isNumber: { any: (data) => typeOf(data) === 'number' },
+    isBoolean: { any: (data) => typeOf(data) === 'boolean' },
+    isNull: { any: isNull },
+    isDefined: { any: (data) => !isNull(data) },
+  }),
+);

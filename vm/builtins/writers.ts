@@ -1,0 +1,78 @@
+// Data written as CSV and XML.
+import { textOf } from '../values/text.ts';
+import { type Data, getKey, isContainer, isDict, isNull } from '../values/value.ts';
+import { markdownLines } from './markdown.ts';
+
+function csvCell(data: Data): string {
+  const text = isNull(data) ? '' : textOf(data);
+  return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
+
+function rowsOfTable(markdown: string): string[][] {
+  return markdown
+    .split('\n')
+    .map((line) => line.trim())
+    .filter((line) => line.startsWith('|') && !/^[|:\s-]+$/.test(line))
+    .map((line) => line.replace(/^\||\|$/g, '').split('|'))
+    .map((cells) => cells.map((cell) => cell.trim()));
+}
+
+function rowsOf(data: Data): Data[][] {
+  if (!isContainer(data)) return rowsOfTable(textOf(data));
+  const records = Array.isArray(data) ? data : [data];
+  if (!records.every(isDict)) return records.map((record) => (Array.isArray(record) ? record : [record]));
+  // Every key gets a column, so that a field which the first record lacks is not lost.
+  const header = [...new Set(records.flatMap((record) => Object.keys(record)))];
+  return [header, ...records.map((record) => header.map((key) => getKey(record, key)))];
+}
+
+export function toCsv(data: Data): string {
+  const rows = rowsOf(data);
+  if (rows.length === 0) return textOf(data);
+  return rows.map((row) => row.map(csvCell).join(',')).join('\n');
+}
+
+function tagOf(name: string): string {
+  const words = name.replace(/([a-z\d])([A-Z])/g, '$1_$2').replace(/[^\p{L}\p{N}]+/gu, '_');
+  const tag = words.replace(/^_|_$/g, '').toUpperCase();
+  return /^\p{L}/u.test(tag) ? tag : `_${tag}`;
+}
+
+const escapeXml = (text: string): string =>
+  text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+
+function xmlElements(data: Data, indent: string): string {
+  const children = Array.isArray(data) ? data.map((item) => ['item', item] as const) : Object.entries(data as object);
+  const elements = children.map(([name, child]: readonly [string, Data]) => {
+    const tag = tagOf(name);
+    if (!isContainer(child)) return `${indent}<${tag}>${isNull(child) ? '' : escapeXml(textOf(child))}</${tag}>`;
+    const inner = xmlElements(child, `${indent}  `);
+    return `${indent}<${tag}>${inner && `\n${inner}\n${indent}`}</${tag}>`;
+  });
+  return elements.join('\n');
+}
+
+function markdownToXml(markdown: string): string {
+  const lines = markdownLines(markdown.trim());
+  if (!lines.some(({ heading }) => heading)) return `<DOCUMENT>\n${markdown.trim()}\n</DOCUMENT>`;
+  const xml: string[] = [];
+  const open: { level: number; tag: string }[] = [];
+  const closeDownTo = (level: number): void => {
+    while (xml.at(-1) === '') xml.pop();
+    while ((open.at(-1)?.level ?? 0) >= level) xml.push(`</${open.pop()?.tag}>`);
+  };
+  lines.forEach(({ text, heading }, index) => {
+    if (heading) {
+      closeDownTo(heading.level);
+      open.push({ level: heading.level, tag: tagOf(heading.title) });
+      xml.push(`<${tagOf(heading.title)}>`);
+    } else if (text !== '' || !lines[index - 1].heading) xml.push(text);
+  });
+  closeDownTo(1);
+  return xml.join('\n');
+}
+
+export function toXml(data: Data): string {
+  if (!isContainer(data)) return markdownToXml(textOf(data));
+  return xmlElements(Array.isArray(data) ? { root: data } : data, '');
+}

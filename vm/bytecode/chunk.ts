@@ -1,0 +1,82 @@
+import type { ImportSpec, SignalKind } from './operands.ts';
+
+export type Constant = null | boolean | number | string | Constant[] | { [key: string]: Constant };
+
+export type SourceMode = 'strict' | 'markdown' | 'att' | 'mtt';
+
+/** Where control goes when an error or a signal reaches an instruction in [start, end). */
+export interface Handler {
+  /** `field` is a failed field access, which a `when` expression takes as no match. */
+  catches: 'error' | 'field' | SignalKind;
+  start: number;
+  end: number;
+  target: number;
+  /** Receives the failure, or the signal's value. */
+  register: number;
+  /** How many of the function's iterations, loops and pipelines stay open. */
+  contexts: number;
+}
+
+export interface Prototype {
+  name: string;
+  params: string[];
+  /** The declared type of each parameter, or null. */
+  types: (string | null)[];
+  labels: string[];
+  /** What its body is: `cmd`, a language, `template` or `exe`. Results are marked `src:` and this. */
+  body: string;
+  description: string | null;
+  /** Where it is declared in the source. */
+  at: number;
+  entry: number;
+  end: number;
+  registers: number;
+  /** Innermost first. */
+  handlers: Handler[];
+}
+
+/** A file that the chunk names literally, which `mlld compile` can therefore embed. */
+export interface Dependency {
+  specifier: string;
+  spec: ImportSpec;
+  skipDirs?: string[];
+  at: number;
+}
+
+/** What a chunk is compiled from. */
+export interface Source {
+  text: string;
+  mode: SourceMode;
+  /** The parameters of a template file. */
+  params?: string[];
+}
+
+/** One compiled file. Function 0 is its top level. */
+export interface Chunk {
+  source: Source;
+  code: Int32Array;
+  /** Pairs of a code offset and the source offset that holds from there on. */
+  positions: Int32Array;
+  constants: Constant[];
+  globals: string[];
+  functions: Prototype[];
+  /** Pairs of exported and local name, or null to export everything. */
+  exports: [string, string][] | null;
+  frontmatter: Constant;
+  dependencies: Dependency[];
+  /** Lets the host start a JavaScript worker early. */
+  usesJavaScript: boolean;
+  /** Tells the VM to keep what is printed, for `output to`. */
+  usesDocument: boolean;
+}
+
+export function sourceOffsetAt({ positions }: Chunk, pc: number): number {
+  let low = 0;
+  let high = positions.length / 2 - 1;
+  while (low < high) {
+    const middle = (low + high + 1) >> 1;
+    if (positions[middle * 2] <= pc) low = middle;
+    else high = middle - 1;
+  }
+  return positions[low * 2 + 1] ?? 0;
+}

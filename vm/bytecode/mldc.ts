@@ -1,0 +1,83 @@
+/**
+ * The `.mldc` format. Numbers are 32-bit and little-endian.
+ *
+ *     file     = "MLDC" version checksum body      the checksum is the CRC-32 of the body
+ *     body     = msgpack [ manifest, [ unit ... ] ]
+ *     unit     = [ source, tables, code, positions ]
+ *
+ * `manifest`, `source` and `tables` are JSON text, which round-trips every string and key exactly.
+ * The header, the manifest and each source keep their form in all versions, so an older file can be compiled again.
+ */
+import { unpack } from 'msgpackr/unpack';
+import { MlldError, messageOf } from '../errors.ts';
+import type { Chunk, Constant, Source } from './chunk.ts';
+import { verify } from './verifier.ts';
+
+export const MAGIC = 'MLDC';
+export const FORMAT_VERSION = 1;
+export const HEADER_BYTES = 12;
+
+export type Unit = [source: string, tables: string, code: Uint8Array, positions: Uint8Array];
+
+export interface Archive {
+  /** Says what the chunks are. The VM does not read it. */
+  manifest: Constant;
+  sources: Source[];
+  /** Absent if an older version wrote the file. */
+  chunks?: Chunk[];
+}
+
+const CRC_OF_NIBBLE = Int32Array.from({ length: 16 }, (_, nibble) => {
+  let crc = nibble;
+  for (let bit = 0; bit < 4; bit++) crc = crc & 1 ? (crc >>> 1) ^ 0xedb88320 : crc >>> 1;
+  return crc;
+});
+
+/** Written out because loading node:zlib or node:crypto would cost more than a small script's whole run. */
+export function crc32(bytes: Uint8Array): number {
+  let crc = -1;
+  for (let index = 0; index < bytes.length; index++) {
+    crc ^= bytes[index];
+    crc = (crc >>> 4) ^ CRC_OF_NIBBLE[crc & 15];
+    crc = (crc >>> 4) ^ CRC_OF_NIBBLE[crc & 15];
+  }
+  return ~crc >>> 0;
+}
+
+// The copy aligns the words.
+const wordsOf = (bytes: Uint8Array): Int32Array => new Int32Array(new Uint8Array(bytes).buffer);
+
+function decodeBody(body: Uint8Array, isCurrent: boolean): Archive {
+  const [manifest, units] = unpack(body) as [string, Unit[]];
+  const sources = units.map(([source]): Source => JSON.parse(source));
+  const archive: Archive = { manifest: JSON.parse(manifest), sources };
+  if (!isCurrent) return archive;
+  archive.chunks = units.map(([, tables, code, positions], index) => {
+    const chunk: Chunk = JSON.parse(tables);
+    chunk.source = sources[index];
+    chunk.code = wordsOf(code);
+    chunk.positions = wordsOf(positions);
+    verify(chunk);
+    return chunk;
+  });
+  return archive;
+}
+
+export function decode(bytes: Buffer, name: string): Archive {
+  const refuse = (why: string, hint = 'Compile it again with `mlld compile`.'): MlldError =>
+    new MlldError('BAD_BYTECODE', `Cannot run ${name}: ${why}`, { hint });
+  if (bytes.length < HEADER_BYTES || bytes.toString('latin1', 0, 4) !== MAGIC) {
+    throw refuse('it is not a compiled mlld file');
+  }
+  const version = bytes.readUInt32LE(4);
+  if (version > FORMAT_VERSION) {
+    throw refuse(`it has format version ${version}, and this mlld reads up to ${FORMAT_VERSION}`, 'Upgrade mlld-vm.');
+  }
+  const body = bytes.subarray(HEADER_BYTES);
+  if (crc32(body) !== bytes.readUInt32LE(8)) throw refuse('it is damaged (the checksum does not match)');
+  try {
+    return decodeBody(body, version === FORMAT_VERSION);
+  } catch (error) {
+    throw refuse(`it is damaged (${messageOf(error)})`);
+  }
+}

@@ -1,0 +1,88 @@
+// What the `int` and `spec` operands mean. The compiler writes these and the VM reads them.
+
+/** How two values stand to each other. A comparison is the set of orders for which it holds. */
+export const LESS = 1;
+export const SAME = 2;
+export const GREATER = 4;
+export const UNORDERED = 8;
+export const DIFFERENT = LESS | GREATER | UNORDERED;
+export const ANY_ORDER = DIFFERENT | SAME;
+
+/** What GetGlobal does with a name that is neither defined nor built in. */
+export const Miss = { Fail: 0, FailAsCallee: 1, Absent: 2, AbsentOrBuiltin: 3 } as const;
+
+export const PrintStyle = {
+  Show: 0,
+  /** `show` of a call: a value that the call has just shown is not shown again. */
+  ShowResult: 1,
+  /** A value left over by a statement: as ShowResult, but nothing for an empty one. */
+  Leftover: 2,
+  Run: 3,
+  Log: 4,
+  Prose: 5,
+} as const;
+
+/** A duration is a number of milliseconds. These are the units that it may be written in. */
+export const MILLISECONDS_IN: Readonly<Record<string, number>> = {
+  ms: 1,
+  s: 1000,
+  m: 60_000,
+  h: 3_600_000,
+  d: 86_400_000,
+  w: 604_800_000,
+  y: 31_536_000_000,
+};
+
+export type SignalKind = 'done' | 'continue' | 'retry' | 'skip';
+
+export type Language = 'js' | 'node' | 'sh' | 'py';
+
+export type LabelChange = { add: string[]; remove: string[]; bless: boolean; clear: boolean };
+
+/** One piece of a parsed command. Values are never part of its text. */
+export type CommandPiece =
+  /** `text` is what a program receives; `shell` is the same for a shell, and may expand. */
+  | { kind: 'text'; text: string; shell: string; expands: boolean }
+  | { kind: 'value'; slot: number; quoted: boolean }
+  | { kind: 'space' }
+  | { kind: 'operator'; text: string }
+  /** The next `count` pieces apply only if the value is truthy. */
+  | { kind: 'if'; slot: number; count: number };
+
+/** `body`: the whole body of a function, so it is a stage whenever that is. */
+export type ExecutorRole = 'inline' | 'body' | 'stage';
+
+export type CommandSpec = {
+  pieces: CommandPiece[];
+  /** Names the last values, which the author's text reads as `$name`. */
+  params: string[];
+  /** The author's text could start a program that is not one of its words. */
+  hidesPrograms: boolean;
+  role: ExecutorRole;
+};
+
+export type CodeSpec = {
+  language: Language;
+  source: string;
+  params: string[];
+  /** Where the source begins in its file, and how many columns were taken off each line. */
+  offset: number;
+  indent: number;
+  role: ExecutorRole;
+};
+
+export type LoadSpec = {
+  selects: 'all' | 'sections' | 'definitions';
+  ifMissing: 'fail' | 'null' | 'warn';
+};
+
+export type OutputSpec = { append: boolean; format: string | null; to: 'path' | 'environment' | 'stdout' | 'stderr' };
+
+export type ImportSpec = {
+  from: 'path' | 'reference' | 'node';
+  type: string | null;
+  /** The names asked for, which host data needs in order to look them up. */
+  names: string[];
+  /** The parameters of a template collection. */
+  params: string[] | null;
+};

@@ -1,0 +1,67 @@
+import type { Chunk, Prototype } from './chunk.ts';
+import { eachOperand, OP_NAMES, Op, type OperandKind } from './opcodes.ts';
+
+export class InvalidBytecode extends Error {}
+
+function check(holds: boolean, fault: string): void {
+  if (!holds) throw new InvalidBytecode(fault);
+}
+
+const isBelow = (index: number, limit: number): boolean => Number.isInteger(index) && index >= 0 && index < limit;
+
+/** Checks that no instruction can reach outside its frame, its function or the chunk's tables. */
+export function verify(chunk: Chunk): void {
+  check(chunk.functions.length > 0, 'it has no top level');
+  for (const prototype of chunk.functions) verifyFunction(chunk, prototype);
+}
+
+function verifyFunction(chunk: Chunk, { entry, end, registers, params, handlers }: Prototype): void {
+  const { code, constants } = chunk;
+  check(isBelow(entry, end) && isBelow(end, code.length + 1), 'a function lies outside the code');
+  // Each register beyond the parameters is written by some instruction, which bounds their number.
+  check(isBelow(registers - params.length, end - entry + 1), 'a function has an impossible number of registers');
+
+  const targets: number[] = [];
+  const isValid = (kind: OperandKind, operand: number): boolean => {
+    switch (kind) {
+      case 'src':
+        return operand < registers && ~operand < constants.length;
+      case 'dst':
+      case 'reg':
+        return operand >= 0 && operand < registers;
+      case 'srcs':
+        return isBelow(operand, end - entry);
+      case 'name':
+        return typeof constants[operand] === 'string';
+      case 'spec':
+        return typeof constants[operand] === 'object' && constants[operand] !== null;
+      case 'global':
+        return isBelow(operand, chunk.globals.length);
+      case 'function':
+        return isBelow(operand, chunk.functions.length);
+      case 'target':
+        return targets.push(operand) > 0;
+      case 'int':
+        return operand >= 0;
+    }
+  };
+  const checkOperand = (kind: OperandKind, operand: number): void => {
+    if (!isValid(kind, operand)) throw new InvalidBytecode(`a ${kind} operand is out of range`);
+  };
+
+  const starts = new Set<number>();
+  let last = entry;
+  let pc = entry;
+  while (pc < end) {
+    check(isBelow(code[pc], OP_NAMES.length), 'an opcode is unknown');
+    starts.add(pc);
+    last = pc;
+    pc = eachOperand(code, pc, checkOperand);
+  }
+  check(pc === end && code[last] === Op.Return, 'a function runs past its end');
+  for (const handler of handlers) {
+    check(isBelow(handler.register, registers) && handler.contexts >= 0, 'a handler is out of range');
+    targets.push(handler.target);
+  }
+  for (const target of targets) check(starts.has(target), 'a jump lands outside an instruction');
+}

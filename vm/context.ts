@@ -1,0 +1,114 @@
+// What follows the caller rather than the text: `@input`, `@mx`, `@p`, options and the security scope.
+import type { Scope } from './gate/gate.ts';
+import type { LabelId, LabelTable } from './labels/table.ts';
+import { element, surfaceLabel } from './values/containers.ts';
+import { type Data, dataOf, type Key, type Labelled, Opaque, unlabelled, type Value } from './values/value.ts';
+
+/** The options of every enclosing `with`, the innermost winning. */
+export type Options = Readonly<Record<string, Labelled | undefined>>;
+
+/** One link of a chain that calls and fibers inherit. A register holds it while it is open. */
+export class Context extends Opaque {
+  readonly parent: Context | undefined;
+  readonly level: number;
+  scope: Scope;
+  options: Options;
+  /** The nearest context that gives `@input` a value. */
+  holder: Context | undefined;
+  input: Value;
+  inputLabel: LabelId;
+
+  constructor(parent: Context | Scope) {
+    super();
+    const outer = parent instanceof Context ? parent : undefined;
+    this.parent = outer;
+    this.level = outer ? outer.level + 1 : 0;
+    this.scope = outer ? outer.scope : (parent as Scope);
+    this.options = outer ? outer.options : {};
+    this.holder = outer?.holder;
+    this.input = null;
+    this.inputLabel = 0;
+  }
+
+  get typeName(): string {
+    return 'context';
+  }
+
+  /** This context's answer for `@mx.KEY`, if it has one. */
+  fact(_table: LabelTable, _key: string): Labelled | undefined {
+    return undefined;
+  }
+
+  /** The first answer that `ask` gets, from here outwards. */
+  nearest<Answer>(ask: (context: Context) => Answer | undefined): Answer | undefined {
+    for (let context: Context | undefined = this; context; context = context.parent) {
+      const answer = ask(context);
+      if (answer !== undefined) return answer;
+    }
+    return undefined;
+  }
+}
+
+/** A `for` over an array or an object. */
+export class Iteration extends Context {
+  readonly total: number;
+  index = -1;
+  isParallel = false;
+
+  /** `keys` is absent for an array. */
+  constructor(
+    parent: Context,
+    readonly source: Labelled,
+    readonly keys: string[] | undefined,
+  ) {
+    super(parent);
+    this.total = (keys ?? (dataOf(source.value) as Data[])).length;
+  }
+
+  get key(): Key {
+    return this.keys ? this.keys[this.index] : this.index;
+  }
+
+  item(table: LabelTable): Labelled {
+    return element(table, this.source, this.key);
+  }
+
+  /** The view of one pass of a parallel loop. */
+  pass(index: number): Iteration {
+    const pass = new Iteration(this.parent as Context, this.source, this.keys);
+    pass.index = index;
+    pass.isParallel = true;
+    return pass;
+  }
+
+  position(table: LabelTable, asIndex: boolean): Labelled {
+    const label = surfaceLabel(table, this.source.value, this.source.label);
+    return { value: asIndex ? this.index : String(this.key), label };
+  }
+
+  override fact(table: LabelTable, key: string): Labelled | undefined {
+    if (key !== 'for') return undefined;
+    const { value, label } = this.position(table, false);
+    return { value: { index: this.index, total: this.total, key: value, parallel: this.isParallel }, label };
+  }
+}
+
+/** A `loop` or a `while` stage. Its state is `@input`. */
+export class Loop extends Context {
+  iteration = 0;
+
+  constructor(
+    parent: Context,
+    readonly kind: string,
+    readonly limit: number,
+  ) {
+    super(parent);
+    this.holder = this;
+  }
+
+  override fact(_table: LabelTable, key: string): Labelled | undefined {
+    if (key !== this.kind) return undefined;
+    const limit = Number.isFinite(this.limit) ? this.limit : null;
+    return unlabelled({ iteration: this.iteration, limit, active: true });
+  }
+}

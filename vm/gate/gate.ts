@@ -1,0 +1,59 @@
+// The one gate. Each instruction that acts describes its operation and hands it over; only the gate performs it.
+import type { Fiber, Routine } from '../fiber.ts';
+import type { Closure } from '../module.ts';
+import type { Labelled } from '../values/value.ts';
+
+/** Each kind of operation is one bit, so a scope can say in one word which of them it watches. */
+export const Kind = {
+  call: 1,
+  command: 2,
+  code: 4,
+  native: 8,
+  load: 16,
+  import: 32,
+  write: 64,
+  show: 128,
+  log: 256,
+  define: 512,
+} as const;
+
+export type OperationKind = keyof typeof Kind;
+
+/** What an operation would touch. Capabilities are checked against this. */
+export interface Reach {
+  /** The words of each program of a command. */
+  programs?: string[][];
+  /** The author's text could start programs that are not listed. */
+  hidesPrograms?: boolean;
+  /** The text of a code block. */
+  source?: string;
+  reads?: string[];
+  writes?: string[];
+  /** The folder that a command or code block starts in. */
+  cwd?: string;
+}
+
+export interface Operation {
+  kind: OperationKind;
+  /** The function, variable or language; for a write, `output` or `append`. */
+  name?: string;
+  callee?: Closure;
+  isStage?: boolean;
+  inputs: Labelled[];
+  /** Both take the inputs anew, since a hook or a guard may replace them. */
+  reach?(inputs: Labelled[]): Reach;
+  perform(inputs: Labelled[]): Routine<Labelled>;
+}
+
+/** The guards, hooks and policy in force. It never changes: a declaration makes a new one. */
+export interface Scope {
+  readonly watches: number;
+  pass(fiber: Fiber, operation: Operation): Routine<Labelled>;
+}
+
+export const OPEN_SCOPE: Scope = { watches: 0, pass: (_, operation) => operation.perform(operation.inputs) };
+
+export function gate(fiber: Fiber, operation: Operation): Routine<Labelled> {
+  const { scope } = fiber.context;
+  return scope.watches & Kind[operation.kind] ? scope.pass(fiber, operation) : operation.perform(operation.inputs);
+}

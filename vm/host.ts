@@ -1,0 +1,136 @@
+// The one door. Everything that the VM wants of the world is a request, and requests and replies are plain data.
+import type { Chunk } from './bytecode/chunk.ts';
+import type { ImportSpec } from './bytecode/operands.ts';
+import type { Data } from './values/value.ts';
+
+/** Changes to the environment that a child or a worker sees. Null takes a variable away. */
+export type Environment = Readonly<Record<string, string | null>>;
+
+/** A value on its way to or from JavaScript. */
+export type Wire =
+  | { scalar: undefined | null | boolean | number | string }
+  /** `text` makes the data convert to that text and answer string methods. */
+  | { json: string; text?: string }
+  | { regex: [source: string, flags: string] }
+  | { handle: number; name: string; isFunction: boolean }
+  /** An mlld function, which the code can call back by this number. */
+  | { callback: number };
+
+/** Code that is run, or that other code may call by name. */
+export interface Snippet {
+  name: string;
+  params: string[];
+  source: string;
+}
+
+interface Process {
+  cwd: string;
+  stdin?: string;
+  env: Environment;
+}
+
+export interface ProcessResult {
+  stdout: string;
+  stderr: string;
+  exitCode: number;
+  /** Where the code failed, counted from the start of its block. */
+  inBlock?: { line: number; column: number };
+}
+
+export interface CodeResult {
+  value: Wire;
+  /** What `console.log` and `console.error` were given. */
+  stdout: string;
+  stderr: string;
+}
+
+export interface Definition {
+  name: string;
+  type: string;
+  line: number;
+  code: string;
+  isTopLevel: boolean;
+  /** The identifiers in its code. */
+  uses: string[];
+}
+
+export interface FileContent {
+  text: string;
+  /** For a web page, `text` is its main content as markdown. */
+  page?: { title: string; description: string; html: string };
+  definitions?: Definition[];
+}
+
+export type Imported =
+  | { kind: 'module' | 'template'; path: string; chunk: Chunk }
+  | { kind: 'data'; path: string; text: string }
+  | { kind: 'folder'; path: string; entries: [key: string, Imported][] };
+
+/** Each kind of request, as `[what is asked, what is answered]`. */
+export interface Effects {
+  print: [{ stream: 'stdout' | 'stderr'; text: string; labels: readonly string[] }, undefined];
+  sleep: [{ milliseconds: number }, undefined];
+  now: [object, string];
+  root: [object, string];
+  /** Standard input, or null on a terminal. */
+  stdin: [object, string | null];
+  /** The variables that a script may import. */
+  environment: [{ names: string[] }, Record<string, string>];
+  /** `argv` is run as it is. A command that needs a shell is `/bin/sh -c SCRIPT sh VALUE...`. */
+  command: [Process & { argv: string[] }, ProcessResult];
+  sh: [Process & { source: string; variables: Record<string, string> }, ProcessResult];
+  py: [Process & { code: Snippet; args: Data[]; shadows: Snippet[] }, ProcessResult];
+  js: [
+    {
+      code: Snippet;
+      args: Wire[];
+      shadows: Snippet[];
+      file: string;
+      hasRequire: boolean;
+      mx?: string;
+      cwd?: string;
+      env: Environment;
+      /** It may be cancelled, so it must not share a worker. */
+      isTimed: boolean;
+    },
+    CodeResult,
+  ];
+  native: [
+    (
+      | { action: 'import'; specifier: string; file: string }
+      | { action: 'get'; handle: number; key: string }
+      | { action: 'call' | 'new'; handle: number; key?: string; args: Wire[] }
+    ),
+    CodeResult,
+  ];
+  /** The files at a path or matching a glob. If there are none, `near` names some that are there. */
+  find: [{ path: string; isGlob: boolean }, { paths: string[]; near?: string[]; isFolder?: boolean }];
+  read: [{ paths: string[]; withDefinitions: boolean }, FileContent[]];
+  write: [{ path: string; text: string; append: boolean; labels: readonly string[] }, undefined];
+  state: [{ path: string; value: Data; labels: readonly string[] }, undefined];
+  import: [{ specifier: string; from: string; spec: ImportSpec; skipDirs?: string[] }, Imported];
+  /** Gives what is missing, a line each. */
+  needs: [{ needs: Data; file: string }, string[]];
+}
+
+export type EffectKind = keyof Effects;
+
+export type Request<Kind extends EffectKind = EffectKind> = { [K in Kind]: { kind: K } & Effects[K][0] }[Kind];
+
+export type Reply<Kind extends EffectKind = EffectKind> = Effects[Kind][1];
+
+/** A request's line back to the fiber that made it. */
+export interface Channel {
+  /** The fiber's path and the request's ordinal in it, such as `0.3#2`. The same in every run that gets the same replies. */
+  readonly id: string;
+  onCancel(cancel: () => void): void;
+  /** Present if the script wants output before the result. */
+  readonly emit?: (chunk: string) => void;
+  /** Present if the request was given mlld functions. Runs one on a child fiber, under the caller's policy. */
+  readonly callBack?: (callback: number, args: Wire[]) => Promise<Wire>;
+}
+
+export interface Host {
+  /** Answers at once or with a promise. A failure is an MlldError. */
+  request<Kind extends EffectKind>(request: Request<Kind>, channel: Channel): Reply<Kind> | Promise<Reply<Kind>>;
+}

@@ -1,0 +1,82 @@
+import { callBuiltinMethod } from '../builtins/dispatch.ts';
+import { Builtin } from '../builtins/functions.ts';
+import { METHODS } from '../builtins/methods.ts';
+import { MlldError } from '../errors.ts';
+import type { Fiber, Routine } from '../fiber.ts';
+import { gate } from '../gate/gate.ts';
+import { Closure } from '../module.ts';
+import { readKey } from '../values/access.ts';
+import { joinAll } from '../values/containers.ts';
+import { Box, Callable, dataOf, Handle, isDict, type Labelled, typeOf } from '../values/value.ts';
+import type { Instructions } from './instruction.ts';
+import { useHandle } from './native.ts';
+
+/** A function with its first arguments already given, as `new @f(x)` makes. */
+class Partial extends Callable {
+  readonly name: string;
+  readonly params: readonly string[];
+
+  constructor(
+    readonly callee: Callable,
+    readonly args: Labelled[],
+  ) {
+    super();
+    this.name = callee.name;
+    this.params = callee.params.slice(args.length);
+  }
+}
+
+export function call(fiber: Fiber, callee: Labelled, args: Labelled[], isStage = false): Labelled | Routine<Labelled> {
+  const { table } = fiber;
+  const target = dataOf(callee.value);
+  if (target instanceof Closure) {
+    return gate(fiber, {
+      kind: 'call',
+      name: target.name,
+      callee: target,
+      isStage,
+      inputs: args,
+      perform: (inputs) => fiber.invoke(target, inputs, callee.label, isStage),
+    });
+  }
+  if (target instanceof Builtin) {
+    return { value: target.apply(args[0]?.value), label: table.join(joinAll(table, args), callee.label) };
+  }
+  if (target instanceof Partial) {
+    return call(fiber, { value: target.callee, label: callee.label }, [...target.args, ...args], isStage);
+  }
+  if (target instanceof Handle) return useHandle(fiber, 'call', callee, args);
+  throw new MlldError('NOT_CALLABLE', `This value is not executable: it is ${typeOf(target)}, not a function`);
+}
+
+/** `call`, for a routine. */
+export function* callAndWait(fiber: Fiber, callee: Labelled, args: Labelled[]): Routine<Labelled> {
+  const result = call(fiber, callee, args);
+  return 'next' in result ? yield* result : result;
+}
+
+function* construct(fiber: Fiber, callee: Labelled, args: Labelled[]): Routine<Labelled> {
+  const target = dataOf(callee.value);
+  if (!(target instanceof Callable)) throw new MlldError('NOT_CALLABLE', `new needs a function, got ${typeOf(target)}`);
+  const isClass = target instanceof Handle && /^\p{Lu}/u.test(target.name);
+  if (isClass) return yield* useHandle(fiber, 'new', callee, args);
+  return { value: new Partial(target, args), label: fiber.table.join(joinAll(fiber.table, args), callee.label) };
+}
+
+export const calls: Instructions = {
+  Call: call,
+  Stage: (fiber, callee, args) => call(fiber, callee, args, true),
+  Force: (fiber, value) => (typeOf(value.value) === 'executable' ? call(fiber, value, []) : value),
+  New: construct,
+
+  Method(fiber, receiver, name, args) {
+    const data = dataOf(receiver.value);
+    const isBuiltin = METHODS.has(name);
+    if (data instanceof Handle && !METHODS.get(name)?.any) return useHandle(fiber, 'call', receiver, args, name);
+    const members = data instanceof Callable ? data.members : data;
+    const isOwn = isDict(members) && Object.hasOwn(members, name) && (!isBuiltin || members[name] instanceof Callable);
+    const isNamespace = receiver.value instanceof Box && receiver.value.origin?.missing !== undefined;
+    if (isOwn || (isNamespace && !isBuiltin)) return call(fiber, readKey(fiber.table, receiver, name), args);
+    return callBuiltinMethod(fiber.table, receiver, name, args);
+  },
+};

@@ -1,0 +1,119 @@
+// Making values and taking them apart.
+import { toRegExp } from '../builtins/methods.ts';
+import type { LabelChange } from '../bytecode/operands.ts';
+import { Iteration } from '../context.ts';
+import { MlldError } from '../errors.ts';
+import type { Fiber } from '../fiber.ts';
+import { relabel } from '../labels/changes.ts';
+import { hasKey, readIndex, readKey, toKey } from '../values/access.ts';
+import { arrayOf, covered, Draft, elementsOf, objectOf, surfaceLabel } from '../values/containers.ts';
+import { readAllMeta, readMeta } from '../values/metadata.ts';
+import { isTruthy, matches } from '../values/operators.ts';
+import { textOf } from '../values/text.ts';
+import { dataOf, Handle, isDict, type Labelled, Pattern, typeOf, unlabelled } from '../values/value.ts';
+import type { Instructions } from './instruction.ts';
+import { readHandle } from './native.ts';
+
+const draftIn = (fiber: Fiber, register: number): Draft => fiber.get(register).value as Draft;
+
+/** `.mx.key` and `.mx.index` of a value that is some enclosing loop's current item. */
+function loopPosition({ context, table }: Fiber, { value }: Labelled, key: string): Labelled | undefined {
+  if (key !== 'key' && key !== 'index') return undefined;
+  return context.nearest((each) =>
+    each instanceof Iteration && each.item(table).value === value ? each.position(table, key === 'index') : undefined,
+  );
+}
+
+function combinations(fiber: Fiber, arrays: Labelled[]): Labelled {
+  const { table } = fiber;
+  let tuples: Labelled[][] = [[]];
+  let shape = 0;
+  arrays.forEach((array, index) => {
+    if (!Array.isArray(dataOf(array.value))) {
+      throw new MlldError('TYPE', `Argument ${index + 1} to foreach must be an array, got ${typeOf(array.value)}`);
+    }
+    const items = elementsOf(table, array);
+    tuples = tuples.flatMap((tuple) => items.map((item) => [...tuple, item]));
+    shape = table.join(shape, surfaceLabel(table, array.value, array.label));
+  });
+  const rows = tuples.map((tuple) => arrayOf(table, tuple));
+  return covered(table, shape, arrayOf(table, rows));
+}
+
+export const data: Instructions = {
+  Undefined: () => unlabelled(undefined),
+  Function: ({ run, module }, prototype) => unlabelled(run.closure(module, prototype)),
+  Regex: (_, source, flags) => unlabelled(new Pattern(toRegExp(source, flags))),
+  Relabel: (fiber, value, change: LabelChange) => relabel(fiber, value, change),
+  Match: ({ table }, a, b) => ({ value: matches(a.value, b.value), label: table.join(a.label, b.label) }),
+  Not: ({ table }, { value, label }) => ({ value: !isTruthy(value), label: table.join(label, 0) }),
+
+  Array: ({ table }, items) => arrayOf(table, items),
+
+  Object: ({ table }, keys: string[], items) =>
+    objectOf(
+      table,
+      items.map((item, index) => [keys[index], item]),
+    ),
+
+  Draft: ({ table }, isObject) => unlabelled(new Draft(table, isObject ? {} : [])),
+
+  Push(fiber, register, item, isOptional) {
+    const draft = draftIn(fiber, register);
+    if (isOptional) draft.dependOn(surfaceLabel(fiber.table, item.value, item.label));
+    if (!isOptional || isTruthy(item.value)) draft.push(item.value, item.label);
+    return undefined;
+  },
+
+  Put(fiber, register, key, item, isOptional) {
+    const draft = draftIn(fiber, register);
+    const name = textOf(key.value);
+    const decidedBy = fiber.table.join(key.label, 0);
+    draft.dependOn(decidedBy);
+    if (isOptional) draft.dependOn(surfaceLabel(fiber.table, item.value, item.label), [name]);
+    if (!isOptional || isTruthy(item.value)) draft.put(name, item.value, fiber.table.cover(decidedBy, item.label));
+    return undefined;
+  },
+
+  Spread(fiber, register, source) {
+    const draft = draftIn(fiber, register);
+    const found = dataOf(source.value);
+    if (Array.isArray(draft.data) ? !Array.isArray(found) : !isDict(found)) {
+      throw new MlldError('TYPE', `Cannot spread this value: expected ${typeOf(draft)}, got ${typeOf(found)}`);
+    }
+    draft.spread(source);
+    return undefined;
+  },
+
+  Finish(fiber, register) {
+    fiber.set(register, draftIn(fiber, register).finish());
+    return undefined;
+  },
+
+  Field: (fiber, container, key) =>
+    container.value instanceof Handle
+      ? readHandle(fiber, container, unlabelled(key))
+      : readKey(fiber.table, container, key),
+
+  Index: (fiber, container, index) =>
+    container.value instanceof Handle ? readHandle(fiber, container, index) : readIndex(fiber.table, container, index),
+
+  Has: ({ table }, container, key) => ({
+    value: hasKey(dataOf(container.value), toKey(key)),
+    label: table.join(surfaceLabel(table, container.value, container.label), key.label),
+  }),
+
+  Meta(fiber, subject, { value: key }) {
+    if (key === null) return readAllMeta(fiber.table, subject);
+    const position = loopPosition(fiber, subject, String(key));
+    return position ? covered(fiber.table, subject.label, position) : readMeta(fiber.table, subject, String(key));
+  },
+
+  Combine: combinations,
+
+  Succeed: ({ table }, result) =>
+    objectOf(table, [
+      ['ok', { value: true, label: table.join(result.label, 0) }],
+      ['value', result],
+    ]),
+};

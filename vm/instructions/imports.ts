@@ -1,0 +1,228 @@
+import { basename, dirname } from 'node:path';
+import { parseJson } from '../builtins/parsers.ts';
+import type { Chunk, Prototype } from '../bytecode/chunk.ts';
+import type { ImportSpec } from '../bytecode/operands.ts';
+import { MlldError } from '../errors.ts';
+import type { Fiber, Routine } from '../fiber.ts';
+import { gate } from '../gate/gate.ts';
+import type { Imported } from '../host.ts';
+import { declare } from '../labels/changes.ts';
+import { folderLabel } from '../loading/files.ts';
+import { type Cell, Module } from '../module.ts';
+import { runTopLevel } from '../run.ts';
+import { readKey } from '../values/access.ts';
+import { covered, objectOf } from '../values/containers.ts';
+import { indentedJson, textOf } from '../values/text.ts';
+import {
+  Box,
+  Callable,
+  type Data,
+  type Dict,
+  dataOf,
+  getKey,
+  Handle,
+  isDict,
+  type Labelled,
+  unlabelled,
+} from '../values/value.ts';
+import type { Instructions } from './instruction.ts';
+import { bind, fromUser, standardInput } from './names.ts';
+import { importNative, readHandle } from './native.ts';
+
+function namespaceOf(fiber: Fiber, entries: [string, Labelled][], path: string, frontmatter: Data = null): Labelled {
+  const { value, label } = objectOf(fiber.table, entries);
+  const names = entries.map(([name]) => name);
+  const missing = (key: string): Data => {
+    if (key === '__meta__') return frontmatter ?? {};
+    throw new MlldError('IMPORT_EXPORT_MISSING', `Field "${key}" not found: ${basename(path)} does not export it`, {
+      near: { name: key, candidates: names },
+      hint: `Available exports: ${names.join(', ') || 'none'}`,
+    });
+  };
+  const display = (): string => {
+    const all = Object.entries(dataOf(value) as Dict);
+    const variables = Object.fromEntries(all.filter(([, data]) => !(data instanceof Callable)));
+    const executables = Object.fromEntries(all.filter(([, data]) => data instanceof Callable));
+    return indentedJson({ frontmatter: frontmatter ?? undefined, exports: { variables, executables } });
+  };
+  return { value: Box.withOrigin(value, { missing, display }), label };
+}
+
+function exportsOf(module: Module): [string, Labelled][] {
+  const cells =
+    module.chunk.exports?.map(([name, local]): [string, Cell] => {
+      const cell = module.cell(local);
+      if (cell?.value !== undefined) return [name, cell];
+      throw new MlldError(
+        'EXPORTED_NAME_NOT_FOUND',
+        `Exported name '${local}' is not defined in ${basename(module.path)}`,
+      );
+    }) ?? module.definedCells.map((cell): [string, Cell] => [cell.name, cell]);
+  return cells.map(([name, { value, label }]) => {
+    // The importer now holds it too, so `+=` may no longer grow it in place.
+    if (value instanceof Box) value.isDraft = false;
+    return [name, { value, label }];
+  });
+}
+
+function* runModule(fiber: Fiber, chunk: Chunk, path: string): Routine<Labelled> {
+  const { run, table } = fiber;
+  const loaded = run.modules.get(path);
+  if (loaded) return loaded;
+  if (run.modules.has(path)) throw new MlldError('IMPORT_CYCLE', `Circular import detected: ${basename(path)}`);
+  const module = new Module(chunk, path);
+  module.isImported = true;
+  const returned = yield* runTopLevel(fiber, module);
+  const entries = exportsOf(module);
+  if (returned.value !== undefined) entries.push(['default', returned]);
+  const marker = folderLabel(table, dirname(path));
+  const marked = entries.map(([name, item]): [string, Labelled] => [
+    name,
+    item.value instanceof Callable ? item : covered(table, marker, item),
+  ]);
+  const namespace = namespaceOf(fiber, marked, path, chunk.frontmatter);
+  run.modules.set(path, namespace);
+  return namespace;
+}
+
+function templateFunction(fiber: Fiber, chunk: Chunk, path: string, signature: Partial<Prototype>): Labelled {
+  const module = new Module(chunk, path, fiber.module);
+  return unlabelled(fiber.run.closure(module, { ...chunk.functions[0], ...signature }));
+}
+
+function* instantiate(fiber: Fiber, imported: Imported): Routine<Labelled> {
+  const { path } = imported;
+  switch (imported.kind) {
+    case 'module':
+      return yield* runModule(fiber, imported.chunk, path);
+    case 'template':
+      return templateFunction(fiber, imported.chunk, path, { name: basename(path).replace(/\.\w+$/, '') });
+    case 'data': {
+      const value = parseJson(imported.text, `Failed to parse JSON from ${basename(path)}`);
+      return { value, label: folderLabel(fiber.table, dirname(path)) };
+    }
+    case 'folder': {
+      const entries: [string, Labelled][] = [];
+      for (const [key, entry] of imported.entries) entries.push([key, yield* instantiate(fiber, entry)]);
+      return namespaceOf(fiber, entries, path);
+    }
+  }
+}
+
+const pathsOf = (imported: Imported): string[] =>
+  imported.kind === 'folder' ? imported.entries.flatMap(([, entry]) => pathsOf(entry)) : [imported.path];
+
+function* importFile(
+  fiber: Fiber,
+  specifier: Labelled,
+  spec: ImportSpec,
+  use: (imported: Imported) => Routine<Labelled>,
+  skipDirs?: string[],
+): Routine<Labelled> {
+  const from = fiber.module.path;
+  const imported = yield* fiber.ask({ kind: 'import', specifier: textOf(specifier.value), from, spec, skipDirs });
+  const result = yield* gate(fiber, {
+    kind: 'import',
+    inputs: [specifier],
+    reach: () => ({ reads: pathsOf(imported) }),
+    perform: () => use(imported),
+  });
+  return covered(fiber.table, fiber.table.join(specifier.label, 0), result);
+}
+
+/** A name is looked up in the script's input, then in standard input, then in the environment. */
+function* importInput(fiber: Fiber, names: string[]): Routine<Dict> {
+  const payload = fiber.run.options.input?.payload ?? {};
+  const others = names.filter((name) => !Object.hasOwn(payload, name));
+  if (others.length === 0) return payload;
+  const environment = yield* fiber.ask({ kind: 'environment', names: others });
+  if (others.every((name) => Object.hasOwn(environment, name))) return { ...environment, ...payload };
+  const piped = yield* standardInput(fiber);
+  const text = typeof piped === 'string' ? piped : null;
+  return { ...environment, ...(isDict(piped) ? piped : { content: text, text, value: piped }), ...payload };
+}
+
+function* importHostData(fiber: Fiber, source: string, names: string[]): Routine<Labelled | undefined> {
+  switch (source.toLowerCase()) {
+    case '@input':
+    case '@stdin':
+      return fromUser(fiber, yield* importInput(fiber, names));
+    case '@payload':
+      return { value: fiber.run.options.input?.payload ?? {}, label: fiber.table.of(['src:dynamic']) };
+    case '@state':
+      return fiber.run.state;
+    case '@now': {
+      const iso = yield* fiber.ask({ kind: 'now' });
+      return unlabelled({
+        iso,
+        unix: Math.floor(Date.parse(iso) / 1000),
+        date: iso.slice(0, 10),
+        time: iso.slice(11, 19),
+      });
+    }
+    default:
+      return undefined;
+  }
+}
+
+function skipDirsOf({ value }: Labelled): string[] | undefined {
+  const options = dataOf(value);
+  const skipDirs = isDict(options) ? getKey(options, 'skipDirs') : undefined;
+  if (skipDirs === undefined || Array.isArray(skipDirs)) return skipDirs?.map(textOf);
+  throw new MlldError('DIRECTORY_IMPORT_INVALID_OPTION', 'skipDirs must be an array of patterns');
+}
+
+type BindSpec = { labels: string[]; from: string };
+
+const HOST_DATA = /^@(?:input|stdin|payload|state)$/i;
+
+function* importedValue(fiber: Fiber, namespace: Labelled, name: Labelled, from: string): Routine<Labelled> {
+  const data = dataOf(namespace.value);
+  if (name.value === null) return namespace;
+  if (data instanceof Handle) {
+    const member = yield* readHandle(fiber, namespace, name);
+    if (member.value !== null) return member;
+  } else if (HOST_DATA.test(from) || (isDict(data) && Object.hasOwn(data, textOf(name.value)))) {
+    return readKey(fiber.table, namespace, textOf(name.value));
+  }
+  throw new MlldError('IMPORT_EXPORT_MISSING', `Import '${name.value}' not found in module '${from}'`, {
+    near: { name: textOf(name.value), candidates: isDict(data) ? Object.keys(data) : [] },
+  });
+}
+
+export const imports: Instructions = {
+  *Import(fiber, specifier, options, spec: ImportSpec) {
+    if (spec.from === 'node') return yield* importNative(fiber, specifier);
+    const hostData = yield* importHostData(fiber, textOf(specifier.value), spec.names);
+    return (
+      hostData ?? (yield* importFile(fiber, specifier, spec, (found) => instantiate(fiber, found), skipDirsOf(options)))
+    );
+  },
+
+  *Bind(fiber, cell, namespace, name, { labels, from }: BindSpec) {
+    if (cell.importedFrom !== undefined) {
+      throw new MlldError(
+        'IMPORT_NAME_CONFLICT',
+        `Import collision - '${cell.name}' already imported from ${cell.importedFrom}`,
+        {
+          hint: `Alias one of the imports: { @${cell.name} as @other }`,
+        },
+      );
+    }
+    const { value, label } = yield* importedValue(fiber, namespace, name, from);
+    bind(cell, { value, label: declare(fiber, labels, label) });
+    cell.importedFrom = from;
+    return undefined;
+  },
+
+  Template(fiber, path, { name, params, types, labels, description }) {
+    return importFile(fiber, path, { from: 'path', type: 'template', names: [], params }, function* (found) {
+      return templateFunction(fiber, (found as { chunk: Chunk }).chunk, found.path, {
+        name,
+        types,
+        labels,
+        description,
+      });
+    });
+  },
+};

@@ -1,0 +1,174 @@
+// File-level names, and the names that the language provides.
+import { BUILTIN_NAMES, BUILTINS } from '../builtins/functions.ts';
+import { Miss } from '../bytecode/operands.ts';
+import { MlldError } from '../errors.ts';
+import type { Fiber, Routine } from '../fiber.ts';
+import { gate, Kind } from '../gate/gate.ts';
+import { declare } from '../labels/changes.ts';
+import type { Cell } from '../module.ts';
+import { Pipeline } from '../pipeline.ts';
+import { append } from '../values/append.ts';
+import { objectOf } from '../values/containers.ts';
+import { parseIfJson } from '../values/text.ts';
+import { Callable, type Data, type Dict, dataOf, isDict, type Labelled, NULL, unlabelled } from '../values/value.ts';
+import type { Instructions, Result } from './instruction.ts';
+
+export function* projectRoot(fiber: Fiber): Routine<string> {
+  const { known } = fiber.run;
+  known.root ??= yield* fiber.ask({ kind: 'root' });
+  return known.root;
+}
+
+/** Parsed if it is JSON, and null if there is none. */
+export function* standardInput(fiber: Fiber): Routine<Data> {
+  const { known } = fiber.run;
+  if (known.stdin === undefined) {
+    const text = (yield* fiber.ask({ kind: 'stdin' }))?.trim();
+    known.stdin = text ? dataOf(parseIfJson(text)) : null;
+  }
+  return known.stdin;
+}
+
+export const fromUser = (fiber: Fiber, value: Data): Labelled => ({ value, label: fiber.table.of(['src:user']) });
+
+function channels({ run }: Fiber): Dict {
+  const { input } = run.options;
+  return { cli: {}, sdk: {}, ...(input && { [input.channel]: input.payload }) };
+}
+
+function* scriptInput(fiber: Fiber): Routine<Labelled> {
+  const piped = yield* standardInput(fiber);
+  return fromUser(fiber, piped === null || isDict(piped) ? { ...piped, ...channels(fiber) } : piped);
+}
+
+function* asLabelled(routine: Routine<Data>): Routine<Labelled> {
+  return unlabelled(yield* routine);
+}
+
+const frontmatter = ({ module }: Fiber): Result =>
+  module.chunk.frontmatter === null ? undefined : unlabelled(module.chunk.frontmatter);
+
+const pipelineView = ({ context, table }: Fiber): Result =>
+  context.nearest((each) => (each instanceof Pipeline && each.isInEffect ? each.view(table) : undefined));
+
+/** What a name means while the script has not defined it. */
+const AMBIENT: ReadonlyMap<string, (fiber: Fiber) => Result> = new Map(
+  Object.entries<(fiber: Fiber) => Result>({
+    now: (fiber) => asLabelled(fiber.ask({ kind: 'now' })),
+    root: (fiber) => asLabelled(projectRoot(fiber)),
+    base: (fiber) => asLabelled(projectRoot(fiber)),
+    payload: (fiber) => fromUser(fiber, fiber.run.options.input?.payload ?? {}),
+    state: ({ run }) => run.state,
+    debug: ({ module, table }) =>
+      objectOf(
+        table,
+        module.definedCells.map((cell) => [cell.name, cell]),
+      ),
+    fm: frontmatter,
+    frontmatter,
+    p: pipelineView,
+    pipeline: pipelineView,
+  }),
+);
+
+/** `@mx` outside any pipeline or loop. */
+const CONTEXT_DEFAULTS: Readonly<Dict> = {
+  try: 1,
+  tries: [],
+  stage: 0,
+  hint: null,
+  input: null,
+  isPipeline: false,
+  for: null,
+  loop: null,
+  while: null,
+};
+
+export function contextFact(fiber: Fiber, key: string): Labelled {
+  if (key === 'errors') return fiber.errors;
+  if (key === 'importing') return unlabelled(fiber.module.isImported && fiber.frame.closure.isTopLevel);
+  const fact = fiber.context.nearest((context) => context.fact(fiber.table, key));
+  return fact ?? (Object.hasOwn(CONTEXT_DEFAULTS, key) ? unlabelled(CONTEXT_DEFAULTS[key]) : NULL);
+}
+
+export function wholeContext(fiber: Fiber): Labelled {
+  const keys = [...Object.keys(CONTEXT_DEFAULTS), 'errors'];
+  return objectOf(
+    fiber.table,
+    keys.map((key) => [key, contextFact(fiber, key)]),
+  );
+}
+
+function notFound(fiber: Fiber, { name }: Cell, asCallee: boolean): MlldError {
+  const { module, frame } = fiber;
+  const candidates = [...frame.closure.params, ...module.definedCells.map((cell) => cell.name), ...BUILTIN_NAMES];
+  return new MlldError('UNDEFINED', `${asCallee ? 'Command' : 'Variable'} not found: ${name}`, {
+    near: { name: `@${name}`, candidates: candidates.map((candidate) => `@${candidate}`) },
+  });
+}
+
+function undefinedGlobal(fiber: Fiber, cell: Cell, miss: number): Result {
+  const ambient = AMBIENT.get(cell.name)?.(fiber);
+  if (ambient) return ambient;
+  const builtin = miss === Miss.Absent ? undefined : BUILTINS.get(cell.name);
+  if (builtin || miss === Miss.Absent || miss === Miss.AbsentOrBuiltin) return unlabelled(builtin);
+  throw notFound(fiber, cell, miss === Miss.FailAsCallee);
+}
+
+export function bind(cell: Cell, { value, label }: Labelled): undefined {
+  if (cell.value !== undefined) {
+    const how = cell.importedFrom === undefined ? 'defined' : `imported from ${cell.importedFrom}`;
+    throw new MlldError('REDEFINED', `Variable '${cell.name}' is already ${how} and cannot be redefined`, {
+      hint: 'Names are bound once. Pick another, or use `let` inside a function.',
+    });
+  }
+  cell.value = value ?? null;
+  cell.label = label;
+}
+
+function* defineThroughGate(fiber: Fiber, cell: Cell, input: Labelled): Routine<undefined> {
+  const defined = yield* gate(fiber, {
+    kind: 'define',
+    name: cell.name,
+    inputs: [input],
+    *perform([value]) {
+      return value;
+    },
+  });
+  return bind(cell, defined);
+}
+
+export const names: Instructions = {
+  GetGlobal: undefinedGlobal,
+
+  Define(fiber, cell, { value, label }, declared: string[]) {
+    const input = { value, label: declare(fiber, declared, label) };
+    fiber.run.document.justShown = undefined;
+    const isWatched = fiber.context.scope.watches & Kind.define && !(value instanceof Callable);
+    return isWatched ? defineThroughGate(fiber, cell, input) : bind(cell, input);
+  },
+
+  Append(fiber, register, addition) {
+    fiber.set(register, append(fiber.table, fiber.get(register), addition, fiber.conditions));
+    return undefined;
+  },
+
+  AppendGlobal(fiber, cell, addition) {
+    if (cell.value === undefined) {
+      throw new MlldError('UNDEFINED', `Cannot use += on undefined variable @${cell.name}`, {
+        hint: `Give it a first value: let @${cell.name} = …`,
+      });
+    }
+    const { value, label } = append(fiber.table, cell, addition, fiber.conditions);
+    cell.value = value;
+    cell.label = label;
+    return undefined;
+  },
+
+  Input(fiber, { value, label }, isChannelsOnly) {
+    if (value !== undefined) return { value, label };
+    return isChannelsOnly ? fromUser(fiber, channels(fiber)) : scriptInput(fiber);
+  },
+
+  Context: (fiber, { value: key }) => (key === null ? wholeContext(fiber) : contextFact(fiber, String(key))),
+};

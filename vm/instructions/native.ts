@@ -1,0 +1,68 @@
+// Using what a Node import gave. The objects stay in their worker, and each use is an operation.
+import type { Fiber, Routine } from '../fiber.ts';
+import { gate } from '../gate/gate.ts';
+import type { Effects } from '../host.ts';
+import { joinAll } from '../values/containers.ts';
+import { textOf } from '../values/text.ts';
+import { dataOf, Handle, type Labelled } from '../values/value.ts';
+import { fromWire, Trip } from './wire.ts';
+
+type NativeRequest = Effects['native'][0];
+
+function native(
+  fiber: Fiber,
+  name: string,
+  inputs: Labelled[],
+  describe: (trip: Trip, inputs: Labelled[]) => NativeRequest,
+): Routine<Labelled> {
+  const { table } = fiber;
+  return gate(fiber, {
+    kind: 'native',
+    name,
+    inputs,
+    *perform(passed) {
+      const trip = new Trip(fiber, table.join(joinAll(table, passed), table.of(['src:node'])));
+      const { value } = yield* trip.make({ kind: 'native', ...describe(trip, passed) });
+      // A live object can remember what it was given, so from here on it answers with those labels.
+      const handle = dataOf(passed[0].value);
+      if (handle instanceof Handle && !handle.isFunction)
+        handle.seen = trip.label = table.join(trip.label, handle.seen);
+      return { value: fromWire(value) ?? null, label: trip.label };
+    },
+  });
+}
+
+export function importNative(fiber: Fiber, specifier: Labelled): Routine<Labelled> {
+  const file = fiber.module.path;
+  return native(fiber, textOf(specifier.value), [specifier], (_, [{ value }]) => ({
+    action: 'import',
+    specifier: textOf(value),
+    file,
+  }));
+}
+
+export function readHandle(fiber: Fiber, owner: Labelled, key: Labelled): Routine<Labelled> {
+  const { id, name } = dataOf(owner.value) as Handle;
+  return native(fiber, name, [owner, key], (_, inputs) => ({
+    action: 'get',
+    handle: id,
+    key: textOf(inputs[1].value),
+  }));
+}
+
+/** Calls or constructs a handle, or calls its method `key`. */
+export function useHandle(
+  fiber: Fiber,
+  action: 'call' | 'new',
+  owner: Labelled,
+  args: Labelled[],
+  key?: string,
+): Routine<Labelled> {
+  const { id, name } = dataOf(owner.value) as Handle;
+  return native(fiber, key ?? name, [owner, ...args], (trip, [, ...inputs]) => ({
+    action,
+    handle: id,
+    key,
+    args: inputs.map((input) => trip.toWire(input)),
+  }));
+}

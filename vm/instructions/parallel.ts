@@ -1,0 +1,177 @@
+// Instructions that run a stretch of their own function on other fibers.
+import { Context, type Iteration } from '../context.ts';
+import { fromData, MlldError } from '../errors.ts';
+import type { Fiber, Outcome, Routine } from '../fiber.ts';
+import type { Frame } from '../frame.ts';
+import { straySignal } from '../unwind.ts';
+import { arrayOf, Draft, objectOf } from '../values/containers.ts';
+import { toMilliseconds, toNumber } from '../values/operators.ts';
+import { parseIfContainer, textOf } from '../values/text.ts';
+import { dataOf, isNull, type Labelled, NULL, Signal, unlabelled } from '../values/value.ts';
+import type { Instructions } from './instruction.ts';
+import { printAside } from './output.ts';
+
+/** The instructions after the current one, up to `end`, as something that another fiber can run. */
+class Stretch {
+  private readonly frame: Frame;
+  private readonly start: number;
+
+  constructor(
+    private readonly parent: Fiber,
+    end: number,
+  ) {
+    this.frame = parent.frame;
+    this.start = this.frame.next;
+    this.frame.next = end;
+  }
+
+  /** Runs it in `context`, on a copy of the function's registers, after `prepare` has set some of them. */
+  *runOn(child: Fiber, context: Context, prepare?: () => void): Routine<Labelled> {
+    const { closure, base, top, isStage } = this.frame;
+    child.reserve(top - base);
+    for (let slot = base; slot < top; slot++) child.values[slot - base] = this.parent.values[slot];
+    child.labels.set(this.parent.labels.subarray(base, top));
+    const frame = child.push(closure, this.start, top - base);
+    // Its handlers count contexts from the function's own.
+    frame.context = this.frame.context;
+    frame.isStage = isStage;
+    child.context = context;
+    prepare?.();
+    return (yield) as Labelled;
+  }
+}
+
+function capOf(fiber: Fiber, { value }: Labelled): number {
+  if (isNull(dataOf(value))) return fiber.run.parallelLimit;
+  const cap = toNumber(value);
+  if (cap >= 1) return Math.floor(cap);
+  throw new MlldError('TYPE', `parallel expects a cap of 1 or more, got ${fromData(textOf(value))}`);
+}
+
+/** One `for parallel` or `||` group. Only the running passes have fibers. */
+class ParallelLoop {
+  private readonly running = new Set<Fiber>();
+  private readonly outcomes: Outcome[] = [];
+  private fatal: MlldError | undefined;
+  /** The first pass that said `done`. */
+  private lastIndex = Number.POSITIVE_INFINITY;
+  private isWaitingForPass = false;
+
+  /** `groupInput` is undefined for a `for`. */
+  constructor(
+    private readonly fiber: Fiber,
+    private readonly iteration: Iteration,
+    private readonly groupInput: Labelled | undefined,
+  ) {}
+
+  *run(cap: number, pace: number, pass: (child: Fiber, index: number) => Routine<Labelled>): Routine<Labelled> {
+    try {
+      for (let index = 0; index < this.iteration.total; index++) {
+        yield* this.untilFewerThan(cap);
+        if (pace > 0 && index > 0) yield* this.fiber.ask({ kind: 'sleep', milliseconds: pace });
+        if (this.fatal || this.lastIndex < index) break;
+        const child = this.fiber.spawn(
+          (fresh) => pass(fresh, index),
+          (outcome) => this.settle(child, index, outcome),
+        );
+        this.running.add(child);
+      }
+      yield* this.untilFewerThan(1);
+    } finally {
+      for (const child of this.running) child.cancel();
+    }
+    return yield* this.gather();
+  }
+
+  private *untilFewerThan(cap: number): Routine<void> {
+    this.isWaitingForPass = true;
+    while (this.running.size >= cap && !this.fatal) yield* this.fiber.wait();
+    this.isWaitingForPass = false;
+    if (this.fatal) throw this.fatal;
+  }
+
+  private settle(child: Fiber, index: number, outcome: Outcome): void {
+    this.running.delete(child);
+    this.outcomes[index] = outcome;
+    const signal = 'result' in outcome && outcome.result.value instanceof Signal ? outcome.result.value : undefined;
+    if ('error' in outcome && outcome.error.details.fatal) this.fatal ??= outcome.error;
+    else if (signal && this.groupInput) {
+      this.fatal ??= new MlldError('STRAY_SIGNAL', `${signal.kind} not supported in parallel stage`);
+    } else if (signal?.kind === 'retry') this.fatal ??= straySignal(this.fiber, signal);
+    else if (signal?.kind === 'done') this.lastIndex = Math.min(this.lastIndex, index);
+    if (this.isWaitingForPass || this.fatal) this.fiber.interrupt();
+  }
+
+  private *gather(): Routine<Labelled> {
+    const { fiber } = this;
+    const { table } = fiber;
+    const results = new Draft(table, []);
+    const markers: Labelled[] = [];
+    for (let index = 0; index < this.outcomes.length && index <= this.lastIndex; index++) {
+      const outcome = this.outcomes[index];
+      const { value, label } = 'result' in outcome ? outcome.result : this.markerFor(index, outcome.error);
+      if (value instanceof Signal) results.dependOn(label);
+      else results.push(typeof value === 'string' && !this.groupInput ? parseIfContainer(value) : value, label);
+      if (!('error' in outcome)) continue;
+      markers.push({ value, label });
+      const warning = `warning: parallel ${this.groupInput ? 'branch' : 'pass'} ${index} failed: ${outcome.error.safeMessage}`;
+      yield* printAside(fiber, { value: warning, label: outcome.error.secret ? 0 : outcome.error.label });
+    }
+    fiber.errors = arrayOf(table, markers);
+    return results.finish();
+  }
+
+  private markerFor(index: number, error: MlldError): Labelled {
+    const { table } = this.fiber;
+    const pass = this.iteration.pass(index);
+    const input = this.groupInput ?? pass.item(table);
+    const message = { value: error.message, label: error.label };
+    const fields = { index: unlabelled(index), key: unlabelled(pass.key), message, error: message, value: input };
+    const { value, label } = objectOf(table, Object.entries(fields));
+    return { value, label: table.cover(table.join(error.label, input.label), label) };
+  }
+}
+
+function* withinDeadline(fiber: Fiber, stretch: Stretch, milliseconds: number): Routine<Labelled> {
+  const context = new Context(fiber.context);
+  context.options = { ...context.options, timeout: unlabelled(milliseconds) };
+  let outcome: Outcome | undefined;
+  const finish = (first: Outcome): void => {
+    outcome ??= first;
+    fiber.wake();
+  };
+  const body = fiber.spawn((child) => stretch.runOn(child, context), finish);
+  const timer = fiber.spawn(function* (child) {
+    yield* child.ask({ kind: 'sleep', milliseconds });
+    throw new MlldError('TIMEOUT', `Timed out after ${milliseconds}ms`);
+  }, finish);
+  try {
+    yield* fiber.wait();
+  } finally {
+    body.cancel();
+    timer.cancel();
+  }
+  if (outcome && 'error' in outcome) throw outcome.error;
+  fiber.errors = body.errors;
+  return outcome?.result ?? NULL;
+}
+
+export const parallel: Instructions = {
+  Parallel(fiber, register, cap, pace, isGroup, groupInput, end) {
+    const iteration = fiber.get(register).value as Iteration;
+    const itemRegister = fiber.frame.dst;
+    const stretch = new Stretch(fiber, end);
+    const loop = new ParallelLoop(fiber, iteration, isGroup ? groupInput : undefined);
+    const milliseconds = isNull(dataOf(pace.value)) ? 0 : toMilliseconds(pace.value, 'The pace');
+    return loop.run(capOf(fiber, cap), milliseconds, (child, index) => {
+      const pass = iteration.pass(index);
+      return stretch.runOn(child, isGroup ? new Context(iteration.parent as Context) : pass, () => {
+        child.set(register, unlabelled(pass));
+        child.set(itemRegister, pass.item(child.table));
+      });
+    });
+  },
+
+  Deadline: (fiber, limit, end) =>
+    withinDeadline(fiber, new Stretch(fiber, end), toMilliseconds(limit.value, 'timeout')),
+};

@@ -1,0 +1,85 @@
+// Values on their way to and from JavaScript, and calls back from it.
+import type { Fiber, Routine } from '../fiber.ts';
+import type { Channel, CodeResult, Request, Wire } from '../host.ts';
+import type { LabelId } from '../labels/table.ts';
+import { readAllMeta } from '../values/metadata.ts';
+import { hasOwnText, parseIfContainer, textOf } from '../values/text.ts';
+import {
+  Box,
+  Callable,
+  dataOf,
+  Handle,
+  isContainer,
+  isDict,
+  type Labelled,
+  Pattern,
+  type Value,
+} from '../values/value.ts';
+import { callAndWait } from './calls.ts';
+import { printAside } from './output.ts';
+
+export function fromWire(wire: Wire): Value {
+  if ('scalar' in wire) return wire.scalar;
+  if ('json' in wire) return JSON.parse(wire.json);
+  if ('regex' in wire) return new Pattern(new RegExp(...wire.regex));
+  return 'handle' in wire ? new Handle(wire.handle, wire.name, wire.isFunction) : null;
+}
+
+/** One trip to JavaScript. Whatever the code has been shown, by argument or by calling back, labels its result. */
+export class Trip {
+  private readonly callbacks: Labelled[] = [];
+  private readonly children = new Set<Fiber>();
+
+  constructor(
+    private readonly fiber: Fiber,
+    public label: LabelId,
+  ) {}
+
+  /** `asText` makes a container answer as its JSON text too. */
+  toWire(input: Labelled, asText = false): Wire {
+    const { value } = input;
+    const origin = value instanceof Box ? value.origin : undefined;
+    const data = dataOf(value);
+    if (origin?.kept) {
+      const mx = dataOf(readAllMeta(this.fiber.table, input).value);
+      return { json: JSON.stringify({ type: isDict(mx) && mx.type, text: textOf(value), data, mx }) };
+    }
+    if (data instanceof Handle) return { handle: data.id, name: data.name, isFunction: data.isFunction };
+    if (data instanceof Callable) return { callback: this.callbacks.push(input) - 1 };
+    if (data instanceof Pattern) return { regex: [data.regex.source, data.regex.flags] };
+    if (isContainer(data))
+      return { json: JSON.stringify(data), text: asText || hasOwnText(value) ? textOf(value) : undefined };
+    if (typeof data !== 'string') return { scalar: data as number | boolean | null | undefined };
+    return origin?.isFile && isDict(dataOf(parseIfContainer(data))) ? { json: data, text: data } : { scalar: data };
+  }
+
+  /** Makes the request, and passes on what the code logged besides its result. */
+  *make(request: Request<'js' | 'native'>): Routine<CodeResult> {
+    const { fiber } = this;
+    let result: CodeResult;
+    try {
+      result = yield* fiber.ask(request, this.callbacks.length > 0 ? { callBack: this.callBack } : undefined);
+    } finally {
+      for (const child of this.children) child.cancel();
+    }
+    const isLogTheResult = request.kind === 'js' && 'scalar' in result.value && result.value.scalar === undefined;
+    const chatter = (isLogTheResult ? '' : result.stdout) + result.stderr;
+    if (chatter !== '') yield* printAside(fiber, { value: chatter, label: this.label });
+    return result;
+  }
+
+  private readonly callBack: Channel['callBack'] = (callback, args) =>
+    new Promise((resolve, reject) => {
+      const inputs = args.map((wire) => ({ value: fromWire(wire), label: this.label }));
+      const child = this.fiber.spawn(
+        (fresh) => callAndWait(fresh, this.callbacks[callback], inputs),
+        (outcome) => {
+          const { label } = 'error' in outcome ? outcome.error : outcome.result;
+          this.label = this.fiber.table.join(this.label, label);
+          if ('error' in outcome) reject(outcome.error);
+          else resolve(this.toWire(outcome.result));
+        },
+      );
+      this.children.add(child);
+    });
+}

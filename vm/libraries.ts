@@ -1,0 +1,12 @@
+// Libraries that few scripts need. The build puts each in a file of its own, loaded on first use.
+
+function once<Library>(load: () => Library): () => Library {
+  let library: Library | undefined;
+  return () => (library ??= load());
+}
+
+export const csvParse = once((): typeof import('csv-parse/sync') => require('csv-parse/sync'));
+export const grayMatter = once((): typeof import('gray-matter') => require('gray-matter'));
+export const jsYaml = once((): typeof import('js-yaml') => require('js-yaml'));
+export const json5 = once((): typeof import('json5') => require('json5'));
+export const yaml = once((): typeof import('yaml') => require('yaml'));

@@ -1,0 +1,26 @@
+/** How deep a `recursive` function may nest unless MLLD_RECURSION_DEPTH says otherwise. */
+export const DEFAULT_RECURSION_DEPTH = 64;
+
+/** How many parallel passes run at once unless the script or MLLD_PARALLEL_LIMIT says otherwise. */
+export const DEFAULT_PARALLEL_LIMIT = 4;
+
+/** A stage may ask for this many retries in a row. */
+export const MAX_RETRIES_IN_A_ROW = 10;
+
+/** One stage may be run again this many times in all, so that nested retries cannot multiply. */
+export const MAX_RERUNS_OF_A_STAGE = 20;
+
+/** Calls and backward jumps in one turn of a fiber: about a millisecond, so timers and output stay prompt. */
+export const SLICE_TICKS = 20_000;
+
+/** What a request answered on the spot counts for, as it may have blocked for a millisecond. */
+export const REQUEST_TICKS = 200;
+
+/** Entries of each kind in one value's trail. Trails explain; they are never consulted by policy. */
+export const MAX_TRAIL = 8;
+
+/** Distinct sources that a run remembers in trails, so that the label table does not grow with the data. */
+export const MAX_TRAIL_SOURCES = 256;
+
+/** Frames kept in an error's call stack. */
+export const MAX_TRACE = 32;

@@ -1,0 +1,64 @@
+// `<api.ts { handle* }>`: choosing among the definitions that the host found in a source file.
+import { fromData, MlldError } from '../errors.ts';
+import type { Definition } from '../host.ts';
+
+const TYPES_OF_KIND: ReadonlyMap<string, readonly string[]> = new Map([
+  ['fn', ['function', 'method']],
+  ['var', ['variable', 'constant']],
+  ['class', ['class']],
+  ['interface', ['interface']],
+  ['type', ['type-alias']],
+  ['enum', ['enum']],
+  ['struct', ['struct']],
+  ['trait', ['trait']],
+  ['module', ['module']],
+]);
+
+const patternsOf = (selector: string): string[] => selector.split(',').flatMap((part) => part.trim() || []);
+
+export function listsNames(selector: string): boolean {
+  const lists = patternsOf(selector).map((pattern) => pattern.endsWith('??'));
+  if (lists.includes(true) && lists.includes(false)) {
+    throw new MlldError('BAD_SELECTOR', 'Cannot mix content selectors with name-list selectors');
+  }
+  return lists.includes(true);
+}
+
+function ofKind(definitions: Definition[], kind: string): Definition[] {
+  if (kind === '') return definitions.filter(({ isTopLevel }) => isTopLevel);
+  const types = TYPES_OF_KIND.get(kind);
+  if (types) return definitions.filter(({ type }) => types.includes(type));
+  throw new MlldError('BAD_SELECTOR', `There is no kind of definition called "${fromData(kind)}"`, {
+    hint: `The kinds are: ${[...TYPES_OF_KIND.keys()].join(', ')}.`,
+  });
+}
+
+function matching(definitions: Definition[], pattern: string): Definition[] {
+  if (pattern.startsWith('(') && pattern.endsWith(')')) {
+    const inner = pattern.slice(1, -1).trim();
+    const used = new Set([inner, ...matching(definitions, inner).map(({ name }) => name)]);
+    const users = definitions.filter(({ name, uses }) => !used.has(name) && uses.some((each) => used.has(each)));
+    // A class uses whatever its methods do, so the methods are the better answer.
+    return users.filter((outer) => !users.some((each) => each !== outer && outer.code.includes(each.code)));
+  }
+  if (pattern === '*' || (pattern[0] === '*' && TYPES_OF_KIND.has(pattern.slice(1)))) {
+    return ofKind(definitions, pattern.slice(1));
+  }
+  const escaped = pattern.replace(/[^\w*?]/g, '\\$&');
+  const wildcard = new RegExp(`^${escaped.replaceAll('*', '.*').replaceAll('?', '.')}$`);
+  return definitions.filter(({ name }) => wildcard.test(name));
+}
+
+export function namesOf(definitions: Definition[], selector: string): string[] {
+  const found = patternsOf(selector).flatMap((pattern) => ofKind(definitions, pattern.slice(0, -2)));
+  return [...new Set(found.map(({ name }) => name))].sort();
+}
+
+/** A plain name that is not found leaves a null in its place. */
+export function selectDefinitions(definitions: Definition[], selector: string): (Definition | null)[] {
+  const chosen = patternsOf(selector).flatMap((pattern): (Definition | null)[] => {
+    const found = matching(definitions, pattern);
+    return found.length === 0 && !/[*?(]/.test(pattern) ? [null] : found;
+  });
+  return chosen.filter((definition, index) => definition === null || chosen.indexOf(definition) === index);
+}

@@ -1,0 +1,46 @@
+// A file's text as a value: parsed by its kind, and remembering where it came from.
+import { basename, dirname, extname, relative } from 'node:path';
+import { parseJson, parseJsonLines } from '../builtins/parsers.ts';
+import { parseFrontmatter } from '../bytecode/frontmatter.ts';
+import type { FileContent } from '../host.ts';
+import type { LabelId, LabelTable } from '../labels/table.ts';
+import { Box, type Data, type Origin } from '../values/value.ts';
+
+export function relativePath(root: string, path: string): string {
+  const inside = relative(root, path);
+  return inside.startsWith('..') ? inside : `./${inside}`.replace(/\/$/, '');
+}
+
+/** `src:file`, then `dir:` for each folder from the nearest outwards. */
+export function folderLabel(table: LabelTable, folder: string): LabelId {
+  const names = ['src:file'];
+  for (let at = folder; at !== dirname(at); at = dirname(at)) names.push(`dir:${at}`);
+  return table.of(names);
+}
+
+export function fileOrigin(root: string, path: string, { text, page }: FileContent): Origin {
+  let frontmatter: Data;
+  const facts: Record<string, () => Data> = {
+    filename: () => basename(path),
+    ext: () => extname(path),
+    relative: () => relativePath(root, path),
+    relativeDir: () => relativePath(root, dirname(path)),
+    absolute: () => path,
+    path: () => path,
+    absoluteDir: () => dirname(path),
+    dirname: () => basename(dirname(path)),
+    fm: () => (frontmatter ??= parseFrontmatter(text, `Bad frontmatter in ${relativePath(root, path)}`)),
+  };
+  if (page) for (const [key, fact] of Object.entries(page)) facts[key] = () => fact;
+  return { facts, isFile: true };
+}
+
+export function fileValue(root: string, path: string, content: FileContent): Box {
+  const { text } = content;
+  const origin = fileOrigin(root, path, content);
+  const kind = extname(path).toLowerCase();
+  if (kind !== '.json' && kind !== '.jsonl') return new Box(text, undefined, origin);
+  const what = `Failed to parse JSON from ${relativePath(root, path)}`;
+  if (kind === '.json') return new Box(parseJson(text, what), text, origin);
+  return new Box(parseJsonLines(text, what), text, { ...origin, display: () => text });
+}

@@ -1,0 +1,81 @@
+import { dirname } from 'node:path';
+import type { Chunk, Prototype } from './bytecode/chunk.ts';
+import type { Snippet } from './host.ts';
+import { trailEntry } from './labels/names.ts';
+import type { LabelId, LabelTable } from './labels/table.ts';
+import { Callable, type Value } from './values/value.ts';
+
+/** A file-level name. Its value is undefined until the script defines it. */
+export class Cell {
+  value: Value = undefined;
+  label: LabelId = 0;
+  importedFrom: string | undefined = undefined;
+
+  constructor(readonly name: string) {}
+}
+
+/** A chunk as one run sees it: the code, with that run's values for its file-level names. */
+export class Module {
+  readonly code: Int32Array;
+  readonly constants: Value[];
+  readonly cells: Cell[];
+  /** By language, the functions that code blocks may call by name. */
+  readonly shadows = new Map<string, Snippet[]>();
+  isImported = false;
+
+  /** A template file has an `outer` module, whose names it shares. */
+  constructor(
+    readonly chunk: Chunk,
+    readonly path: string,
+    outer?: Module,
+  ) {
+    this.code = chunk.code;
+    // The extra element keeps V8 from specialising an all-number table, which would slow every other one.
+    this.constants = [...chunk.constants, undefined];
+    this.cells = chunk.globals.map((name) => outer?.cell(name) ?? new Cell(name));
+  }
+
+  get folder(): string {
+    return dirname(this.path);
+  }
+
+  cell(name: string): Cell | undefined {
+    return this.cells[this.chunk.globals.indexOf(name)];
+  }
+
+  get definedCells(): Cell[] {
+    return this.cells.filter(({ value }) => value !== undefined);
+  }
+}
+
+export class Closure extends Callable {
+  readonly name: string;
+  readonly params: readonly string[];
+  /** Its declared labels, which describe the operation and go on every result. */
+  readonly labels: readonly string[];
+  /** Those labels, its `src:` marker and its trail entry. */
+  readonly mark: LabelId;
+  /** How many calls of it may be open on one chain of calls. */
+  readonly maxDepth: number;
+  /** How many are open on all fibers: while this is below maxDepth, no chain needs counting. */
+  running = 0;
+
+  constructor(
+    readonly module: Module,
+    readonly prototype: Prototype,
+    table: LabelTable,
+    recursionDepth: number,
+  ) {
+    super();
+    const { name, params, labels, body } = prototype;
+    this.name = name;
+    this.params = params;
+    this.labels = labels.filter((label) => label !== 'recursive');
+    this.maxDepth = labels.includes('recursive') ? recursionDepth : 1;
+    this.mark = name ? table.of([...this.labels, `src:${body}`, trailEntry('tool', [name, ...params].join(' '))]) : 0;
+  }
+
+  get isTopLevel(): boolean {
+    return this.prototype === this.module.chunk.functions[0];
+  }
+}

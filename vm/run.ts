@@ -1,0 +1,122 @@
+import type { Chunk, Prototype } from './bytecode/chunk.ts';
+import { Context } from './context.ts';
+import { Fiber, type Routine } from './fiber.ts';
+import { OPEN_SCOPE, type Scope } from './gate/gate.ts';
+import type { Host } from './host.ts';
+import { printResult } from './instructions/output.ts';
+import { LabelTable } from './labels/table.ts';
+import { DEFAULT_PARALLEL_LIMIT, DEFAULT_RECURSION_DEPTH, SLICE_TICKS } from './limits.ts';
+import { Closure, Module } from './module.ts';
+import { straySignal } from './unwind.ts';
+import { type Data, type Dict, type Labelled, Signal, unlabelled, type Value } from './values/value.ts';
+
+export interface RunOptions {
+  /** The script's input, and the channel of `@input` that it arrives on. */
+  input?: { channel: 'cli' | 'sdk'; payload: Dict };
+  state?: Dict;
+  /** A failed command gives its output instead of an error. */
+  continueOnError?: boolean;
+  recursionDepth?: number;
+  parallelLimit?: number;
+  /** The security scope to start in. */
+  scope?: Scope;
+}
+
+/** What has been printed to standard output. */
+interface Document {
+  /** Kept only if the script asks for it. */
+  text?: Labelled;
+  /** How many newlines it ends in; more than two while it is empty. */
+  newlines: number;
+  /** A value that an arm has shown and is returning, which its caller need not show again. */
+  justShown?: Value;
+}
+
+/** One execution of one script: its labels, modules and fibers. Runs share nothing. */
+export class Run {
+  readonly table = new LabelTable();
+  /** By path. Undefined while the module is loading. */
+  readonly modules = new Map<string, Labelled | undefined>();
+  /** What `output to env:` has set. */
+  readonly environment = new Map<string, Labelled>();
+  /** Replies that cannot change, such as the project root. */
+  readonly known: { root?: string; stdin?: Data } = {};
+  readonly document: Document = { newlines: 3 };
+  readonly parallelLimit: number;
+  state: Labelled;
+  private ready: Fiber[] = [];
+  private isDraining = false;
+  private root: Fiber | undefined;
+
+  constructor(
+    readonly host: Host,
+    readonly options: RunOptions = {},
+  ) {
+    this.parallelLimit = options.parallelLimit ?? DEFAULT_PARALLEL_LIMIT;
+    this.state = unlabelled(options.state ?? {});
+  }
+
+  /** Runs a chunk as the script at `path`. Rejects with an MlldError. */
+  start(chunk: Chunk, path: string): Promise<Module> {
+    const module = new Module(chunk, path);
+    return new Promise((resolve, reject) => {
+      const context = new Context(this.options.scope ?? OPEN_SCOPE);
+      const main = this.closure(module, chunk.functions[0]);
+      this.root = new Fiber(this, undefined, main, context, (outcome) =>
+        'error' in outcome ? reject(outcome.error) : resolve(module),
+      );
+      this.root.begin(runScript(this.root, module));
+      this.schedule(this.root);
+    });
+  }
+
+  /** Ends every fiber, and with them their processes. The promise from `start` never settles. */
+  cancel(): void {
+    this.root?.cancel();
+  }
+
+  closure(module: Module, prototype: Prototype): Closure {
+    return new Closure(module, prototype, this.table, this.options.recursionDepth ?? DEFAULT_RECURSION_DEPTH);
+  }
+
+  schedule(fiber: Fiber): void {
+    this.ready.push(fiber);
+    if (!this.isDraining) this.drain();
+  }
+
+  /** Runs the ready fibers in turn. After a slice's worth of work it lets timers, replies and signals in. */
+  private drain(): void {
+    this.isDraining = true;
+    let budget = SLICE_TICKS;
+    while (this.ready.length > 0) {
+      if (budget <= 0) {
+        setImmediate(() => this.drain());
+        return;
+      }
+      const turn = this.ready;
+      this.ready = [];
+      for (const fiber of turn) {
+        fiber.runSlice();
+        budget -= SLICE_TICKS - fiber.ticks + 1;
+        if (fiber.state === 'ready') this.ready.push(fiber);
+      }
+    }
+    this.isDraining = false;
+  }
+}
+
+/** Runs a file's top level, and gives what it returns with `=>`, if anything. */
+export function* runTopLevel(fiber: Fiber, module: Module): Routine<Labelled> {
+  const { run } = fiber;
+  run.modules.set(module.path, undefined);
+  if (module.chunk.usesDocument) run.document.text ??= unlabelled('');
+  const result = yield* fiber.invoke(run.closure(module, module.chunk.functions[0]), []);
+  if (result.value instanceof Signal) throw straySignal(fiber, result.value);
+  return result;
+}
+
+function* runScript(fiber: Fiber, module: Module): Routine<Labelled> {
+  const result = yield* runTopLevel(fiber, module);
+  if (result.value !== undefined) yield* printResult(fiber, result);
+  return result;
+}

@@ -1,0 +1,133 @@
+// Leaving frames by other means than a return: errors and signals, and the call stack that errors carry.
+import { type Handler, sourceOffsetAt } from './bytecode/chunk.ts';
+import { eachOperand } from './bytecode/opcodes.ts';
+import type { Context } from './context.ts';
+import { MlldError, type Place } from './errors.ts';
+import type { Fiber } from './fiber.ts';
+import type { Frame } from './frame.ts';
+import { MAX_TRACE } from './limits.ts';
+import type { Closure } from './module.ts';
+import type { Dict, Labelled, Signal } from './values/value.ts';
+
+/** The bytecode frames from the top down, going on into the fibers that started this one. */
+function* framesOf(start: Fiber): Generator<Frame> {
+  for (let fiber: Fiber | undefined = start; fiber; fiber = fiber.parent) {
+    for (let depth = fiber.depth; depth >= 0; depth--) {
+      if (!fiber.frames[depth].routine) yield fiber.frames[depth];
+    }
+  }
+}
+
+export function placeOf({ closure, pc }: Pick<Frame, 'closure' | 'pc'>): Place {
+  const { chunk, path } = closure.module;
+  return { file: path, source: chunk.source.text, offset: sourceOffsetAt(chunk, pc), name: closure.name || undefined };
+}
+
+export function callStack(fiber: Fiber): Place[] {
+  const places: Place[] = [];
+  let isForked = false;
+  for (const frame of framesOf(fiber)) {
+    // A parallel pass and the loop that started it are one function.
+    if (!isForked && places.push(placeOf(frame)) === MAX_TRACE) break;
+    isForked = !frame.isCall;
+  }
+  return places;
+}
+
+export function checkRecursion(fiber: Fiber, callee: Closure): void {
+  let depth = 0;
+  for (const frame of framesOf(fiber)) if (frame.closure === callee && frame.isCall) depth++;
+  if (depth < callee.maxDepth) return;
+  if (callee.prototype.labels.includes('recursive')) {
+    throw new MlldError('RECURSION', `'@${callee.name}' exceeded maximum recursion depth (${callee.maxDepth})`, {
+      hint: 'Check its base case, or raise the limit with MLLD_RECURSION_DEPTH.',
+    });
+  }
+  throw new MlldError(
+    'RECURSION',
+    `Circular reference detected: executable '@${callee.name}' calls itself recursively without a terminating condition`,
+    { hint: `If that is intended, declare it as: exe recursive @${callee.name}(…)` },
+  );
+}
+
+/** Gives a new error its call stack, and the labels of everything that the failing instruction read. */
+export function locate(fiber: Fiber, error: MlldError): MlldError {
+  if (error.isLocated) return error;
+  error.isLocated = true;
+  error.trace.push(...callStack(fiber));
+  const frame = fiber.frames.slice(0, fiber.depth + 1).findLast(({ routine }) => !routine);
+  if (!frame) return error;
+  eachOperand(frame.closure.module.code, frame.pc, (kind, operand) => {
+    if ((kind !== 'src' && kind !== 'reg') || operand < 0) return;
+    error.label = fiber.table.join(error.label, fiber.labels[frame.base + operand]);
+  });
+  error.secret ||= fiber.table.has(error.label, 'secret');
+  return error;
+}
+
+function jumpTo(fiber: Fiber, handler: Handler, caught: Labelled): void {
+  const { frame, table } = fiber;
+  while (fiber.context.level > frame.context.level + handler.contexts) fiber.context = fiber.context.parent as Context;
+  // The choices that are cut short had set their conditions aside in `outer`.
+  frame.choice = table.join(frame.choice, frame.outer);
+  fiber.set(handler.register, caught);
+  frame.pc = handler.target;
+}
+
+/** What `try` gives for a failure. */
+function failureOf({ code, message, details, label }: MlldError): Labelled {
+  const error: Dict = { code, message };
+  if (details.exitCode !== undefined) error.exitCode = details.exitCode;
+  return { value: { ok: false, error }, label };
+}
+
+/** Pops frames until a handler or a routine takes the error. */
+export function unwind(fiber: Fiber, error: MlldError): void {
+  const { table } = fiber;
+  for (let isWhereRaised = true; fiber.depth >= 0; isWhereRaised = false) {
+    const { frame } = fiber;
+    if (frame.routine) {
+      fiber.failure = error;
+      return;
+    }
+    const isNoMatch = isWhereRaised && error.code === 'FIELD_ACCESS';
+    const handler = error.details.fatal
+      ? undefined
+      : frame.handlerFor((catches) => catches === 'error' || (catches === 'field' && isNoMatch));
+    if (handler) {
+      if (handler.catches === 'field') frame.choice = table.join(frame.choice, error.label);
+      jumpTo(fiber, handler, failureOf(error));
+      return;
+    }
+    error.label = table.join(error.label, table.join(frame.mark, frame.choice));
+    fiber.pop();
+  }
+  fiber.end({ error });
+}
+
+/** Takes a signal to the frame's handler for it, or else returns it from the frame. */
+export function deliverSignal(fiber: Fiber, signal: Signal, label: number): void {
+  const { frame, table } = fiber;
+  const handler = frame.handlerFor((catches) => catches === signal.kind);
+  if (handler) {
+    frame.choice = table.join(frame.choice, signal.decidedBy);
+    jumpTo(fiber, handler, { value: signal.value, label });
+    return;
+  }
+  signal.decidedBy = table.join(signal.decidedBy, frame.choice);
+  fiber.pop();
+  fiber.deliver({ value: signal, label: table.cover(frame.mark, table.cover(frame.choice, label)) });
+}
+
+const SIGNAL_NEEDS = {
+  retry: 'a pipeline stage',
+  done: 'a loop, a for or a while stage',
+  continue: 'a loop, a for or a while stage',
+  skip: 'a for',
+};
+
+export function straySignal(fiber: Fiber, { kind, from }: Signal): MlldError {
+  const error = new MlldError('STRAY_SIGNAL', `'${kind}' was used outside ${SIGNAL_NEEDS[kind]}`);
+  error.trace.push(placeOf(from));
+  return locate(fiber, error);
+}

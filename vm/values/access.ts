@@ -1,0 +1,70 @@
+import { fromData, MlldError } from '../errors.ts';
+import type { LabelTable } from '../labels/table.ts';
+import { covered, element, elementLabel, surfaceLabel } from './containers.ts';
+import { hasOwnText, parseIfContainer, textOf } from './text.ts';
+import { Box, Callable, type Data, dataOf, getKey, isDict, isNull, type Key, type Labelled, typeOf } from './value.ts';
+
+const INTEGER = /^-?\d+$/;
+
+const asIndex = (key: Key): number | undefined =>
+  typeof key === 'number' ? key : INTEGER.test(key) ? Number(key) : undefined;
+
+function noSuchField(data: Data, key: string, isIndex: boolean): MlldError {
+  const message = isIndex
+    ? `Cannot access index ${key} on non-array value (${typeOf(data)})`
+    : `Cannot access field "${key}" on non-object value (${typeOf(data)})`;
+  const holdsJson = typeof data === 'string' && parseIfContainer(data) !== data;
+  const hint = holdsJson ? 'This is text that holds JSON. Parse it first: @value | @parse' : undefined;
+  return new MlldError('FIELD_ACCESS', message, { hint });
+}
+
+function readItem(table: LabelTable, array: Labelled, items: Data[], key: Key): Labelled {
+  const index = asIndex(key);
+  const surface = surfaceLabel(table, array.value, array.label);
+  if (index === undefined) return { value: null, label: surface };
+  const position = index < 0 ? index + items.length : index;
+  if (!(position in items)) return { value: null, label: surface };
+  // Counting from the end depends on the length.
+  return covered(table, index < 0 ? surface : 0, element(table, array, position));
+}
+
+/** Reads a field or an item. A missing one is null; a field of a scalar is an error. */
+export function readKey(table: LabelTable, container: Labelled, key: Key, isComputed = false): Labelled {
+  const { value, label } = container;
+  const data = dataOf(value);
+  if (isDict(data) && Object.hasOwn(data, key)) return element(table, container, key);
+  if (key === 'keep' || key === 'keepStructured') return { value: Box.withOrigin(value, { kept: true }), label };
+  if (isDict(data)) {
+    const fallback = value instanceof Box ? value.origin?.missing?.(String(key)) : undefined;
+    return { value: fallback ?? null, label: elementLabel(table, value, label, key) };
+  }
+  if (isNull(data)) return { value: null, label };
+  if (key === 'length' && (typeof data === 'string' || Array.isArray(data) || hasOwnText(value))) {
+    return { value: (Array.isArray(data) ? data : textOf(value)).length, label: table.join(label, 0) };
+  }
+  if (Array.isArray(data)) return readItem(table, container, data, key);
+  if (data instanceof Callable) {
+    const member = getKey({ type: 'executable', name: data.name, ...data.members }, String(key));
+    if (member !== undefined) return { value: member, label };
+    throw new MlldError('FIELD_ACCESS', `@${data.name} is a function and has no field "${key}"`, {
+      near: { name: String(key), candidates: Object.keys(data.members ?? {}) },
+    });
+  }
+  throw noSuchField(data, isComputed ? fromData(String(key)) : String(key), asIndex(key) !== undefined);
+}
+
+export function toKey({ value }: Labelled): Key {
+  const data = dataOf(value);
+  return typeof data === 'number' ? data : textOf(data);
+}
+
+export function readIndex(table: LabelTable, container: Labelled, index: Labelled): Labelled {
+  return covered(table, table.join(index.label, 0), readKey(table, container, toKey(index), true));
+}
+
+export function hasKey(data: Data, key: Key): boolean {
+  if (isDict(data)) return Object.hasOwn(data, key);
+  if (key === 'length') return Array.isArray(data) || typeof data === 'string';
+  const index = asIndex(key);
+  return Array.isArray(data) && index !== undefined && index >= -data.length && index < data.length;
+}

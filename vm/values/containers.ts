@@ -1,0 +1,150 @@
+// Building and reading arrays and objects so that each element keeps its own labels and origin.
+import type { LabelId, LabelTable } from '../labels/table.ts';
+import { Box, type Data, type Dict, dataOf, type Key, type Labelled, setKey, type Value } from './value.ts';
+
+/** An element that the container is known to have. */
+export function elementValue(container: Value, key: Key): Value {
+  if (!(container instanceof Box)) return (container as Dict)[key];
+  return container.elementBoxes?.[key] ?? (container.data as Dict)[key];
+}
+
+export function elementLabel(table: LabelTable, container: Value, label: LabelId, key: Key): LabelId {
+  if (!(container instanceof Box) || container.elementLabels === undefined) return label;
+  return table.cover(table.whole(label), container.elementLabels[key] ?? container.shape);
+}
+
+export function element(table: LabelTable, { value, label }: Labelled, key: Key): Labelled {
+  return { value: elementValue(value, key), label: elementLabel(table, value, label, key) };
+}
+
+/** The labels that decide whether a value is null or empty and which keys it has, but not what is under them. */
+export function surfaceLabel(table: LabelTable, value: Value, label: LabelId): LabelId {
+  if (label >= 0) return label;
+  const hasElements = value instanceof Box && value.elementLabels !== undefined;
+  return hasElements ? table.join(table.whole(label), value.shape) : table.join(label, 0);
+}
+
+export function keysOf(container: Value): Key[] {
+  const data = dataOf(container) as Data[] | Dict;
+  return Array.isArray(data) ? Array.from(data.keys()) : Object.keys(data);
+}
+
+export function elementsOf(table: LabelTable, container: Labelled): Labelled[] {
+  return keysOf(container.value).map((key) => element(table, container, key));
+}
+
+export function entriesOf(table: LabelTable, container: Labelled): [string, Labelled][] {
+  return keysOf(container.value).map((key) => [String(key), element(table, container, key)]);
+}
+
+export function joinAll(table: LabelTable, values: readonly Labelled[]): LabelId {
+  let joined = 0;
+  for (const { label } of values) joined = table.join(joined, label);
+  return joined;
+}
+
+/** A container under construction, with the labels that it has so far. */
+export class Draft extends Box {
+  label: LabelId = 0;
+
+  constructor(
+    private readonly table: LabelTable,
+    data: Data[] | Dict,
+  ) {
+    super(data);
+    this.isDraft = true;
+  }
+
+  /** Where an item lands depends on the shape so far, so it takes those labels too. */
+  push(value: Value, label: LabelId): void {
+    const items = this.data as Data[];
+    items.push(dataOf(value) ?? null);
+    this.note(items.length - 1, value, this.table.cover(this.shape, label));
+  }
+
+  put(key: string, value: Value, label: LabelId): void {
+    setKey(this.data as Dict, key, dataOf(value) ?? null);
+    this.note(key, value, label);
+  }
+
+  /** Records that `label` decided which keys there are. In an object, it could have replaced any of `keys`. */
+  dependOn(label: LabelId, keys?: string[]): void {
+    if (label === 0) return;
+    const labels = this.labelsByKey();
+    const decided = this.table.join(label, 0);
+    for (const key of Array.isArray(this.data) ? [] : (keys ?? Object.keys(labels))) {
+      if (key in labels) labels[key] = this.table.cover(decided, labels[key]);
+    }
+    this.shape = this.table.join(this.shape, decided);
+    this.label = this.table.contain(this.label, decided);
+  }
+
+  spread(source: Labelled): void {
+    const { table } = this;
+    const isArray = Array.isArray(this.data);
+    this.dependOn(surfaceLabel(table, source.value, source.label));
+    for (const key of keysOf(source.value)) {
+      const { value, label } = element(table, source, key);
+      if (isArray) this.push(value, label);
+      else this.put(key as string, value, label);
+    }
+  }
+
+  /** A draft that starts as a copy of `source`, whose labels stay where they are. */
+  static copyOf(table: LabelTable, source: Labelled): Draft {
+    const data = dataOf(source.value) as Data[] | Dict;
+    const draft = new Draft(table, Array.isArray(data) ? [] : {});
+    const own = source.value instanceof Box ? source.value : undefined;
+    const uniform = own?.elementLabels ? 0 : source.label;
+    const whole = own?.elementLabels ? table.whole(source.label) : 0;
+    for (const key of keysOf(data)) {
+      const value = elementValue(source.value, key);
+      const label = own?.elementLabels?.[key] ?? 0;
+      if (typeof key === 'number') draft.push(value, label);
+      else draft.put(key, value, label);
+    }
+    if (own?.shape) draft.labelsByKey();
+    draft.shape = own?.shape ?? 0;
+    draft.label = table.cover(table.join(whole, uniform), table.contain(draft.label, draft.shape));
+    return draft;
+  }
+
+  /** Plain data needs no box. */
+  finish(): Labelled {
+    this.isDraft = false;
+    return { value: this.elementLabels || this.elementBoxes ? this : this.data, label: this.label };
+  }
+
+  private note(key: Key, value: Value, label: LabelId): void {
+    if (label !== 0 || this.elementLabels !== undefined) {
+      this.labelsByKey()[key] = label;
+      this.label = this.table.contain(this.label, label);
+    }
+    if (value instanceof Box) this.elementBoxes ??= Array.isArray(this.data) ? [] : Object.create(null);
+    if (this.elementBoxes) this.elementBoxes[key] = value instanceof Box ? value : undefined;
+  }
+
+  private labelsByKey(): Record<Key, LabelId> {
+    if (this.elementLabels) return this.elementLabels;
+    const labels = Array.isArray(this.data) ? [] : Object.create(null);
+    for (const key of keysOf(this.data)) labels[key] = 0;
+    this.elementLabels = labels;
+    return labels;
+  }
+}
+
+export function arrayOf(table: LabelTable, items: readonly Labelled[]): Labelled {
+  const draft = new Draft(table, []);
+  for (const { value, label } of items) draft.push(value, label);
+  return draft.finish();
+}
+
+export function objectOf(table: LabelTable, entries: Iterable<readonly [string, Labelled]>): Labelled {
+  const draft = new Draft(table, {});
+  for (const [key, { value, label }] of entries) draft.put(key, value, label);
+  return draft.finish();
+}
+
+export function covered(table: LabelTable, outer: LabelId, { value, label }: Labelled): Labelled {
+  return { value, label: table.cover(outer, label) };
+}

@@ -1,0 +1,85 @@
+import { DIFFERENT, GREATER, LESS, MILLISECONDS_IN, SAME, UNORDERED } from '../bytecode/operands.ts';
+import { fromData, MlldError } from '../errors.ts';
+import { textOf } from './text.ts';
+import { type Data, dataOf, getKey, isDict, isNull, type Value } from './value.ts';
+
+const FALSY_TEXT = /^(?:0|false|nan|)$/i;
+
+export function isTruthy(value: Value): boolean {
+  const data = dataOf(value);
+  if (typeof data === 'string') return data.length > 5 || !FALSY_TEXT.test(data);
+  if (Array.isArray(data)) return data.length > 0;
+  if (!isDict(data)) return Boolean(data);
+  for (const _key in data) return true;
+  return false;
+}
+
+export function toNumber(value: Value): number {
+  const data = dataOf(value);
+  if (typeof data === 'number') return data;
+  if (isNull(data) || data === false || data === 'false') return 0;
+  if (data === true || data === 'true') return 1;
+  return typeof data === 'string' ? Number(data) : Number.NaN;
+}
+
+export function add(left: Value, right: Value): number {
+  const sum = toNumber(left) + toNumber(right);
+  if (Number.isNaN(sum) && typeof dataOf(left) === 'string' && typeof dataOf(right) === 'string') {
+    throw new MlldError('TYPE', 'String concatenation with + is not supported', {
+      hint: 'Join text with a template: `@first@second`',
+    });
+  }
+  return sum;
+}
+
+export function areEqual(left: Data, right: Data): boolean {
+  if (left === right) return true;
+  if (isNull(left) || isNull(right)) return isNull(left) && isNull(right);
+  if (Array.isArray(left)) {
+    return Array.isArray(right) && left.length === right.length && left.every((item, at) => areEqual(item, right[at]));
+  }
+  if (isDict(left)) {
+    const keys = Object.keys(left);
+    if (!isDict(right) || keys.length !== Object.keys(right).length) return false;
+    return keys.every((key) => Object.hasOwn(right, key) && areEqual(left[key], getKey(right, key)));
+  }
+  if (typeof right === 'string' && typeof left !== 'string') return areEqual(right, left);
+  if (typeof left !== 'string') return false;
+  return typeof right === 'number' ? Number(left) === right : typeof right === 'boolean' && left === String(right);
+}
+
+export function orderOfNumbers(left: number, right: number): number {
+  if (left < right) return LESS;
+  if (left > right) return GREATER;
+  return left === right ? SAME : UNORDERED;
+}
+
+/** `orders` is SAME for `==`, DIFFERENT for `!=`, and anything else for an ordering, which compares numbers. */
+export function compare(left: Value, right: Value, orders: number): boolean {
+  if (orders === SAME || orders === DIFFERENT) return areEqual(dataOf(left), dataOf(right)) === (orders === SAME);
+  return (orderOfNumbers(toNumber(left), toNumber(right)) & orders) !== 0;
+}
+
+function itemsToMatch(data: Data): Data[] {
+  if (isNull(data) || data === 'null') return [];
+  if (Array.isArray(data)) return [...data];
+  return typeof data === 'string' ? data.split(',').map((item) => item.trim()) : [data];
+}
+
+/** `~=`: each item on the left pairs with a distinct item on the right. Empty matches only empty. */
+export function matches(left: Value, right: Value): boolean {
+  const wanted = itemsToMatch(dataOf(left));
+  const offered = itemsToMatch(dataOf(right));
+  if (wanted.length === 0) return offered.length === 0;
+  return wanted.every((item) => {
+    const at = offered.findIndex((candidate) => areEqual(item, candidate));
+    return at !== -1 && offered.splice(at, 1).length > 0;
+  });
+}
+
+/** Reads a number of milliseconds, or text such as "1.5s". */
+export function toMilliseconds(value: Value, what: string): number {
+  const [, amount, unit = 'ms'] = /^\s*(\d+(?:\.\d+)?)\s*(ms|[smhdwy])?\s*$/.exec(textOf(dataOf(value))) ?? [];
+  if (amount !== undefined) return Number(amount) * MILLISECONDS_IN[unit];
+  throw new MlldError('TYPE', `${what} expects a duration such as 500ms or 30s, got ${fromData(textOf(value))}`);
+}

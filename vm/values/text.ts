@@ -1,0 +1,73 @@
+// How values become text, and how text that holds JSON becomes data.
+import { Box, type Data, dataOf, isContainer, isNull, Opaque, type Value } from './value.ts';
+
+const MAX_ONE_LINE_ARRAY = 60;
+
+/** The text view: what a template shows. A value with an origin keeps its original text. */
+export function textOf(value: Value): string {
+  if (typeof value === 'string') return value;
+  if (value instanceof Box) {
+    if (value.origin?.render) value.text ??= value.origin.render();
+    return value.text ?? textOf(value.data);
+  }
+  if (value === undefined) return 'null';
+  return typeof value !== 'object' || value instanceof Opaque ? String(value) : JSON.stringify(value);
+}
+
+export function hasOwnText(value: Value): value is Box & { hasText: true } {
+  return value instanceof Box && (value.text !== undefined || value.origin?.render !== undefined);
+}
+
+/** The text view, but a container is always compact JSON. */
+export function compactTextOf(value: Value): string {
+  const data = dataOf(value);
+  return isContainer(data) || typeof data === 'string' ? textOf(data) : textOf(value);
+}
+
+export const indentedJson = (data: Data): string => JSON.stringify(data ?? null, null, 2);
+
+/** Indented JSON, but a container of one scalar stays on one line. */
+export function prettyJson(data: Data): string {
+  if (!isContainer(data)) return indentedJson(data);
+  const keys = Array.isArray(data) && data.length > 1 ? [] : Object.keys(data);
+  const only = keys.length === 1 ? Object.values(data)[0] : [];
+  if (isContainer(only)) return indentedJson(data);
+  if (!Array.isArray(data)) return `{${JSON.stringify(keys[0])}: ${indentedJson(only)}}`;
+  const line = JSON.stringify(data);
+  return line.length <= MAX_ONE_LINE_ARRAY ? line : indentedJson(data);
+}
+
+/** What `show` prints. */
+export function displayOf(value: Value): string {
+  if (value instanceof Box && value.origin?.display) return value.origin.display();
+  const data = dataOf(value);
+  if (typeof data === 'string') return data;
+  if (isContainer(data)) return prettyJson(data);
+  return isNull(value) ? '' : textOf(value);
+}
+
+export function withFinalNewline(text: string): string {
+  return text.endsWith('\n') ? text : `${text}\n`;
+}
+
+const JSON_CONTAINER = /^\s*(?:\{\s*["}]|\[\s*(?:[-\d"{[\]]|true|false|null))/;
+const JSON_SCALAR = /^\s*(?:"|(?:-?\d[\d.eE+-]*|true|false|null)\s*$)/;
+
+function parsedOrText(text: string): Value {
+  try {
+    const data: Data = JSON.parse(text);
+    return isContainer(data) || String(data) !== text || data === null ? new Box(data, text) : data;
+  } catch {
+    return text;
+  }
+}
+
+/** Text that is wholly a JSON object or array becomes that data, and keeps its text. */
+export function parseIfContainer(text: string): Value {
+  return JSON_CONTAINER.test(text) ? parsedOrText(text) : text;
+}
+
+/** The same, for scalars too. */
+export function parseIfJson(text: string): Value {
+  return JSON_CONTAINER.test(text) || JSON_SCALAR.test(text) ? parsedOrText(text) : text;
+}

@@ -1,0 +1,186 @@
+import type { SignalKind } from '../bytecode/operands.ts';
+import type { LabelId } from '../labels/table.ts';
+import type { Closure } from '../module.ts';
+
+/** Anything that is neither a JSON scalar nor a JSON container. */
+export abstract class Opaque {
+  abstract get typeName(): string;
+
+  toString(): string {
+    return `[${this.typeName}]`;
+  }
+
+  toJSON(): unknown {
+    return this.toString();
+  }
+}
+
+export interface Dict {
+  [key: string]: Data;
+}
+
+/** Plain data, immutable and shared. It never holds a Box, so parsed JSON is used as it is. */
+export type Data = undefined | null | boolean | number | string | Data[] | Dict | Opaque;
+
+/** Data, or data in a Box. */
+export type Value = Data;
+
+export type Key = string | number;
+
+export interface Labelled {
+  readonly value: Value;
+  readonly label: LabelId;
+}
+
+/** What a value remembers of where it came from. */
+export interface Origin {
+  /** Extra keys of `.mx`. */
+  readonly facts?: Readonly<Record<string, () => Data>>;
+  /** Gives the text view, where that is costly to make. */
+  readonly render?: () => string;
+  /** What `show` prints, if not the usual. */
+  readonly display?: () => string;
+  /** Answers for a field that the data lacks. */
+  readonly missing?: (key: string) => Data;
+  readonly isFile?: boolean;
+  /** It reaches code as `{ text, data, mx }`. */
+  readonly kept?: boolean;
+}
+
+/** Data with more to it: an origin and original text, or elements that have labels or boxes of their own. */
+export class Box extends Opaque {
+  readonly data: Data;
+  text: string | undefined;
+  origin: Origin | undefined;
+  elementLabels: Record<Key, LabelId> | undefined = undefined;
+  elementBoxes: Record<Key, Box | undefined> | undefined = undefined;
+  /** The labels of whatever decided which keys there are. */
+  shape: LabelId = 0;
+  /** Only one variable holds it, so it may still grow in place. */
+  isDraft = false;
+
+  constructor(data: Data, text?: string, origin?: Origin) {
+    super();
+    this.data = data;
+    this.text = text;
+    this.origin = origin;
+  }
+
+  get typeName(): string {
+    return typeOf(this.data);
+  }
+
+  /** The same data and elements, with more known of its origin. */
+  static withOrigin(value: Value, origin: Origin): Box {
+    if (!(value instanceof Box)) return new Box(value, undefined, origin);
+    return Object.assign(new Box(value.data), value, { origin: { ...value.origin, ...origin } });
+  }
+}
+
+export abstract class Callable extends Opaque {
+  abstract readonly name: string;
+  abstract readonly params: readonly string[];
+  /** Functions reached through it, such as `@parse.strict`. */
+  readonly members?: Readonly<Dict>;
+
+  get typeName(): string {
+    return 'executable';
+  }
+
+  override toString(): string {
+    return `[executable: ${this.name}]`;
+  }
+
+  override toJSON(): unknown {
+    return `<function(${this.params.join(', ')})>`;
+  }
+}
+
+export class Pattern extends Opaque {
+  constructor(readonly regex: RegExp) {
+    super();
+  }
+
+  get typeName(): string {
+    return 'regex';
+  }
+
+  override toString(): string {
+    return String(this.regex);
+  }
+}
+
+/** A live object or function of a Node import. It stays in the worker, which knows it by `id`. */
+export class Handle extends Callable {
+  readonly params = [];
+  /** The labels of all that its methods have been given. */
+  seen: LabelId = 0;
+
+  constructor(
+    readonly id: number,
+    readonly name: string,
+    readonly isFunction: boolean,
+  ) {
+    super();
+  }
+
+  override get typeName(): string {
+    return this.isFunction ? 'executable' : 'object';
+  }
+
+  override toString(): string {
+    return this.isFunction ? super.toString() : this.name;
+  }
+
+  override toJSON(): unknown {
+    return this.isFunction ? super.toJSON() : this.name;
+  }
+}
+
+/** A result that tells the caller's loop or pipeline what to do next. It never lands in a variable. */
+export class Signal extends Opaque {
+  /** The labels of the conditions that led to it. */
+  decidedBy: LabelId = 0;
+
+  constructor(
+    readonly kind: SignalKind,
+    readonly value: Value,
+    readonly from: { closure: Closure; pc: number },
+  ) {
+    super();
+  }
+
+  get typeName(): string {
+    return 'signal';
+  }
+}
+
+export const unlabelled = (value: Value): Labelled => ({ value, label: 0 });
+
+export const NULL = unlabelled(null);
+
+export const dataOf = (value: Value): Data => (value instanceof Box ? value.data : value);
+
+export const isNull = (data: Data): data is null | undefined => data === null || data === undefined;
+
+export const isDict = (data: Data): data is Dict =>
+  typeof data === 'object' && data !== null && !Array.isArray(data) && !(data instanceof Opaque);
+
+export const isContainer = (data: Data): data is Data[] | Dict =>
+  typeof data === 'object' && data !== null && !(data instanceof Opaque);
+
+export function typeOf(data: Data): string {
+  if (isNull(data)) return 'null';
+  if (data instanceof Opaque) return data.typeName;
+  return Array.isArray(data) ? 'array' : typeof data;
+}
+
+/** Stores a key as ordinary data, even `__proto__`. */
+export function setKey(dict: Dict, key: string, data: Data): void {
+  if (key !== '__proto__') dict[key] = data;
+  else Object.defineProperty(dict, key, { value: data, enumerable: true, writable: true, configurable: true });
+}
+
+export function getKey(dict: Dict, key: string): Data {
+  return Object.hasOwn(dict, key) ? dict[key] : undefined;
+}
