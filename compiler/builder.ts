@@ -1,0 +1,148 @@
+// Puts a chunk together: constants, names, registers and jumps. It knows nothing of any source language.
+import type { Chunk, Constant, Dependency, Handler, Prototype, Source } from '../vm/bytecode/chunk.ts';
+import { OPCODES, Op, type OpName } from '../vm/bytecode/opcodes.ts';
+import { optimise } from './peephole.ts';
+
+/** A place in the code that jumps can name before it is known. */
+export class Label {
+  pc = -1;
+}
+
+/** A register if it is zero or more, otherwise a constant. */
+export type Operand = number;
+
+interface OperandTypes {
+  srcs: Operand[];
+  target: Label;
+  name: string;
+  spec: Constant;
+}
+
+type Arguments<Kinds> = {
+  -readonly [At in keyof Kinds]: Kinds[At] extends keyof OperandTypes ? OperandTypes[Kinds[At]] : number;
+};
+
+export type OperandsOf<Name extends OpName> = Arguments<(typeof OPCODES)[Name]['operands']> & unknown[];
+
+export interface Instruction {
+  name: OpName;
+  operands: unknown[];
+  at: number;
+  isRemoved: boolean;
+}
+
+export type LabelledHandler = Omit<Handler, 'start' | 'end' | 'target'> & { start: Label; end: Label; target: Label };
+
+export type Signature = Pick<Prototype, 'name' | 'params' | 'types' | 'labels' | 'body' | 'description' | 'at'>;
+
+export class FunctionBuilder {
+  readonly items: (Instruction | Label)[] = [];
+  readonly handlers: LabelledHandler[] = [];
+  /** Registers are a stack: [0, top) are in use. */
+  top: number;
+  registers: number;
+
+  constructor(
+    readonly signature: Signature,
+    readonly index: number,
+  ) {
+    this.top = this.registers = signature.params.length;
+  }
+
+  allocate(): number {
+    this.registers = Math.max(this.registers, this.top + 1);
+    return this.top++;
+  }
+
+  emit<Name extends OpName>(at: number, name: Name, operands: OperandsOf<Name>): Instruction {
+    const instruction = { name, operands, at, isRemoved: false };
+    this.items.push(instruction);
+    return instruction;
+  }
+
+  place(label = new Label()): Label {
+    this.items.push(label);
+    return label;
+  }
+}
+
+export class ChunkBuilder {
+  readonly dependencies: Dependency[] = [];
+  exports: Chunk['exports'] = null;
+  frontmatter: Constant = null;
+  usesJavaScript = false;
+  usesDocument = false;
+  private readonly functions: FunctionBuilder[] = [];
+  private readonly constants: Constant[] = [];
+  private readonly scalars = new Map<Constant, number>();
+  private readonly globals = new Map<string, number>();
+
+  constructor(
+    private readonly source: Source,
+    readonly optimises: boolean,
+  ) {}
+
+  constant(value: Constant): Operand {
+    const known = this.scalars.get(value);
+    if (known !== undefined) return ~known;
+    // JSON has no negative zero.
+    this.scalars.set(value, this.constants.push(value === 0 ? 0 : value) - 1);
+    return ~(this.constants.length - 1);
+  }
+
+  global(name: string): number {
+    if (!this.globals.has(name)) this.globals.set(name, this.globals.size);
+    return this.globals.get(name) as number;
+  }
+
+  addFunction(signature: Signature): FunctionBuilder {
+    const builder = new FunctionBuilder(signature, this.functions.length);
+    this.functions.push(builder);
+    return builder;
+  }
+
+  finish(): Chunk {
+    const code: number[] = [];
+    const positions: number[] = [];
+    const functions = this.functions.map((builder) => this.assemble(builder, code, positions));
+    const { source, constants, exports, frontmatter, dependencies, usesJavaScript, usesDocument } = this;
+    const tables = { constants, globals: [...this.globals.keys()], functions, exports, frontmatter, dependencies };
+    return {
+      source,
+      code: Int32Array.from(code),
+      positions: Int32Array.from(positions),
+      ...tables,
+      usesJavaScript,
+      usesDocument,
+    };
+  }
+
+  private assemble(builder: FunctionBuilder, code: number[], positions: number[]): Prototype {
+    const entry = code.length;
+    const jumps: [at: number, label: Label][] = [];
+    const kept = builder.items.filter((item) => item instanceof Label || !item.isRemoved);
+    for (const item of this.optimises ? optimise(kept, builder.handlers) : kept) {
+      if (item instanceof Label) {
+        item.pc = code.length;
+        continue;
+      }
+      if (positions.at(-1) !== item.at) positions.push(code.length, item.at);
+      code.push(Op[item.name]);
+      OPCODES[item.name].operands.forEach((kind, index) => {
+        const operand = item.operands[index];
+        if (kind === 'target') jumps.push([code.push(0) - 1, operand as Label]);
+        else if (kind === 'name' || kind === 'spec') code.push(~this.constant(operand as Constant));
+        else if (kind !== 'srcs') code.push(operand as number);
+        else for (const each of [(operand as Operand[]).length, ...(operand as Operand[])]) code.push(each);
+      });
+    }
+    for (const [at, label] of jumps) code[at] = label.pc;
+    const handlers = builder.handlers.map(({ start, end, target, ...rest }) => ({
+      ...rest,
+      start: start.pc,
+      end: end.pc,
+      target: target.pc,
+    }));
+    return { ...builder.signature, entry, end: code.length, registers: builder.registers, handlers };
+  }
+}

@@ -1,0 +1,34 @@
+/**
+ * Source text in, a chunk of bytecode out. The compiler reads no files: a chunk only names what it imports.
+ *
+ * The machine it targets has a register file per fiber. A function's parameters are its first registers, and its
+ * `let`s and temporaries are stacked above them. File-level names are cells of the module, found by index.
+ * Beside every value is the id of its labels, and each frame has the labels of the conditions that it runs under.
+ */
+import type { Chunk, Source, SourceMode } from '../vm/bytecode/chunk.ts';
+import { ChunkBuilder } from './builder.ts';
+import { isSyntaxError } from './errors.ts';
+import { emitDocument, emitTemplateFile } from './mlld/emit/declarations.ts';
+import { parseDocument, parseTemplateFile } from './mlld/syntax/document.ts';
+
+export interface CompileOptions {
+  /** Names the source in errors. */
+  file?: string;
+  optimise?: boolean;
+}
+
+const isTemplate = (mode: SourceMode): mode is 'att' | 'mtt' => mode === 'att' || mode === 'mtt';
+
+/** Throws an MlldError with the code SYNTAX. */
+export function compile(source: Source, { file = 'script', optimise = true }: CompileOptions = {}): Chunk {
+  const { text, mode, params = [] } = source;
+  const builder = new ChunkBuilder(source, optimise);
+  try {
+    if (isTemplate(mode)) emitTemplateFile(builder, parseTemplateFile(text, mode), params);
+    else emitDocument(builder, parseDocument(text, mode === 'strict'));
+  } catch (error) {
+    if (isSyntaxError(error)) Object.assign(error.trace[0], { file, source: text });
+    throw error;
+  }
+  return builder.finish();
+}

@@ -1,0 +1,152 @@
+// The syntax tree. Statements and expressions are one family: where a node stands decides what becomes of its value.
+import type { CommandPiece, LabelChange, Language, SignalKind } from '../../vm/bytecode/operands.ts';
+
+export type Scalar = null | boolean | number | string;
+
+export interface Entry {
+  /** Absent for a spread. */
+  key?: Node;
+  value: Node;
+  isOptional?: boolean;
+}
+
+/** A `let` or `+=` among the arms has no pattern. */
+export interface Arm {
+  pattern?: Node;
+  action: Node;
+}
+
+export interface Parameter {
+  name: string;
+  type: string | null;
+}
+
+export interface Pacing {
+  cap?: Node;
+  pace?: Node;
+}
+
+export interface ImportedName {
+  /** Null for the whole namespace. */
+  name: string | null;
+  alias: string;
+  at: number;
+}
+
+interface Fields {
+  literal: { value: Scalar };
+  regex: { source: string; flags: string };
+  /** An unquoted word: a local of that name if there is one, else text. */
+  word: { name: string };
+  variable: { name: string };
+  /** `@task@i`, the file-level function of that composed name. */
+  composed: { prefix: string; suffix: Node };
+  /** `*`, `none`, `denied`, and the unwritten left side of a pattern such as `> 3`. */
+  marker: { name: 'wildcard' | 'none' | 'denied' | 'subject' };
+  /** `quote` is its opening delimiter. */
+  template: { parts: Node[]; quote: string };
+  /** A reference in a template or a command, which stays as `text` if its variable is not defined. */
+  reference: { value: Node; root: string; text: string };
+  /** `@x?` and ``@x?`snippet` `` */
+  ifTruthy: { test: Node; snippet?: Node };
+  array: { items: Entry[] };
+  object: { entries: Entry[] };
+  group: { value: Node };
+  optional: { value: Node };
+  spread: { value: Node };
+  field: { target: Node; name: string };
+  index: { target: Node; index: Node };
+  slice: { target: Node; from?: Node; to?: Node };
+  /** `[*]`, with the path that is read from each item. */
+  project: { target: Node; path: Node };
+  filter: { target: Node; test: Node };
+  call: { target: Node; args: Node[] };
+  new: { value: Node };
+  not: { value: Node };
+  binary: { operator: string; left: Node; right: Node };
+  ternary: { test: Node; yes: Node; no: Node };
+  try: { value: Node };
+  relabel: { change: LabelChange; value: Node };
+
+  load: { path: Node; sections?: Node; definitions?: Node; inTemplate?: boolean };
+  /** `<files> as "template"` */
+  rename: { value: Node; template: Node };
+  retitle: { value: Node; title: Node };
+  command: { pieces: CommandPiece[]; values: Node[]; hidesPrograms: boolean; params?: string[]; cwd?: Node };
+  code: { language: Language; source: string; offset: number; indent: number; params?: string[]; cwd?: Node };
+  run: { value: Node };
+  with: { value: Node; options: Entry[] };
+  /** A stage that is an array is a parallel group. A leading group has no source. */
+  pipeline: { source?: Node; stages: Node[][]; format?: Node; isRun?: boolean } & Pacing;
+  while: { args: Node[]; value: Node };
+
+  block: { statements: Node[] };
+  if: { test: Node; yes: Node; no?: Node };
+  when: { subject?: Node; arms: Arm[]; isInline?: boolean };
+  for: {
+    item: string;
+    key?: string;
+    /** Fields that every item must have. */
+    required: string[];
+    source: Node;
+    filter?: Node;
+    parallel?: Pacing;
+    action: Node;
+    isArrow?: boolean;
+    /** A template's loop gives its passes as one text. */
+    isJoined?: boolean;
+  };
+  foreach: { value: Node };
+  loop: { args: Node[]; until?: Node; body: Node };
+  return: { value?: Node };
+  signal: { signal: SignalKind; value?: Node };
+  /** With a `code`, an ordinary error rather than the end of the run. */
+  bail: { value?: Node; code?: string };
+
+  var: { name: string; labels: string[]; value: Node };
+  let: { name: string; value: Node };
+  append: { name: string; value: Node };
+  exe: { name: string; labels: string[]; params: Parameter[]; body: Node };
+  templateFile: { path: Node };
+  shadow: { language: Language; names: string[] };
+  import: {
+    /** The import type and labels. */
+    words: string[];
+    /** `node` or `mcp`. */
+    via?: string;
+    source: Node;
+    /** Absent if the namespace is named after the file. */
+    names?: ImportedName[];
+    params?: Parameter[];
+    options?: Entry[];
+  };
+  export: { names: ImportedName[] };
+  needs: { value: Node };
+
+  prose: { text: string };
+  show: { value?: Node; isLog?: boolean };
+  /** With no value: the document so far, or in a pipeline the current value. */
+  output: { value?: Node; target: Node; format?: string; isAppend?: boolean };
+}
+
+export type Kind = keyof Fields;
+
+/** `at` is the node's offset in the source. */
+export type Node<K extends Kind = Kind> = { [Each in K]: { kind: Each; at: number } & Fields[Each] }[K];
+
+export function node<K extends Kind>(kind: K, { at }: { at: number }, fields: Fields[K]): Node<K> {
+  return { kind, at, ...fields } as Node<K>;
+}
+
+export const literal = (place: { at: number }, value: Scalar): Node<'literal'> => node('literal', place, { value });
+
+/** The variable that holds the current item of a projection, a filter or an `as` template. */
+export const ITEM = '<>';
+
+export interface Document {
+  statements: Node[];
+  /** Its text, with both `---` lines. */
+  frontmatter?: string;
+  /** Every name that some `+=` changes. */
+  appended: Set<string>;
+}

@@ -1,0 +1,205 @@
+// Variables, fields and calls.
+import { Miss } from '../../../vm/bytecode/operands.ts';
+import { Label, type Operand } from '../../builder.ts';
+import { syntaxError } from '../../errors.ts';
+import { ITEM, literal, type Node, node } from '../ast.ts';
+import type { Emitter, Place } from './emitter.ts';
+import { into, operand, operands } from './expressions.ts';
+
+/** Methods that hold on to no part of an array, so `+=` may go on growing it in place. */
+const ONLY_LOOKS = ['length', 'includes', 'indexOf', 'join'];
+
+const isVariable = (value: Node, name: string): boolean => value.kind === 'variable' && value.name === name;
+
+/** The register of a local that can be used where it is. One that `+=` changes must be copied out. */
+export function localOperand(e: Emitter, value: Node): Operand | undefined {
+  if (value.kind === 'reference' && value.value.kind === 'variable') return localOperand(e, value.value);
+  if (value.kind !== 'variable' && value.kind !== 'word') return undefined;
+  return e.unit.appended.has(value.name) ? undefined : e.lookUp(value.name)?.register;
+}
+
+function emitRead(e: Emitter, place: Place, name: string, dst: number, miss: number, shares = true): void {
+  const local = e.lookUp(name);
+  const iteration = name.endsWith('_key') ? e.lookUp(name.slice(0, -'_key'.length))?.iteration : undefined;
+  const mayGrow = shares && e.unit.appended.has(name);
+  if (local?.register !== undefined) e.emit(place, mayGrow ? 'Share' : 'Move', dst, local.register);
+  else if (iteration !== undefined) e.emit(place, 'ForKey', dst, iteration, 0);
+  else if (name === 'input') e.emit(place, 'Input', dst, e.unit.chunk.global(name), 0);
+  else if (name === 'mx') e.emit(place, 'Context', dst, e.constant(null));
+  else {
+    e.emit(place, 'GetGlobal', dst, e.unit.chunk.global(name), miss);
+    if (mayGrow) e.emit(place, 'Share', dst, dst);
+  }
+}
+
+export function emitVariable(
+  e: Emitter,
+  value: Node<'word' | 'variable' | 'composed'>,
+  dst: number,
+  isLenient: boolean,
+): void {
+  if (value.kind === 'composed') {
+    const names = [...e.unit.declared.keys()].filter((name) => name.startsWith(value.prefix));
+    const arms = names.map((name) => ({
+      pattern: literal(value, name.slice(value.prefix.length)),
+      action: node('variable', value, { name }),
+    }));
+    const suffix = node('template', value, { parts: [value.suffix], quote: '' });
+    const message = node('template', value, {
+      parts: [literal(value, `Command not found: ${value.prefix}`), value.suffix],
+      quote: '',
+    });
+    const otherwise = {
+      pattern: node('marker', value, { name: 'wildcard' }),
+      action: node('bail', value, { value: message, code: 'UNDEFINED' }),
+    };
+    into(e, node('when', value, { subject: suffix, arms: [...arms, otherwise] }), dst);
+  } else if (value.kind === 'variable' || e.lookUp(value.name)) {
+    emitRead(e, value, value.name, dst, isLenient ? Miss.AbsentOrBuiltin : Miss.Fail);
+  } else if (e.unit.declared.has(value.name)) {
+    throw syntaxError(
+      `the name '${value.name}' needs an @`,
+      value.at,
+      `Write @${value.name}, or "${value.name}" for the text.`,
+    );
+  } else e.emit(value, 'Move', dst, e.constant(value.name));
+}
+
+/** A container that is only looked into, which needs no copy even if `+=` changes it. */
+function peek(e: Emitter, target: Node, isLenient: boolean): Operand {
+  if (target.kind !== 'variable' || !e.unit.appended.has(target.name)) return operand(e, target, isLenient);
+  const register = e.allocate();
+  emitRead(e, target, target.name, register, isLenient ? Miss.AbsentOrBuiltin : Miss.Fail, false);
+  return register;
+}
+
+/** Only a direct call must exist; any other reference stays as text if its variable does not. */
+function emitReference(e: Emitter, { value, root, text, at }: Node<'reference'>, dst: number): void {
+  let first = value;
+  let isExempt = e.lookUp(root) !== undefined || root === 'mx' || root === 'input';
+  for (let inner = innerOf(first); inner; first = inner, inner = innerOf(inner)) {
+    isExempt ||=
+      first.kind === 'call' && (inner.kind === 'variable' || (inner.kind === 'field' && inner.name === 'isDefined'));
+  }
+  if (isExempt) {
+    into(e, value, dst);
+    return;
+  }
+  const [defined, end] = [new Label(), new Label()];
+  const register = value.kind === 'variable' ? dst : e.allocate();
+  emitRead(e, { at }, root, register, Miss.Absent);
+  e.emit({ at }, 'JumpIfDefined', register, defined);
+  e.emit({ at }, 'Move', dst, e.constant(text));
+  e.emit({ at }, 'Jump', end);
+  e.fn.place(defined);
+  e.scope({}, () => {
+    e.declare(root, { register });
+    if (register !== dst) into(e, value, dst);
+  });
+  e.fn.place(end);
+}
+
+/** The next node towards the variable that a chain of suffixes starts from. */
+export function innerOf(value: Node): Node | undefined {
+  return 'target' in value && value.kind !== 'output'
+    ? value.target
+    : value.kind === 'pipeline'
+      ? value.source
+      : undefined;
+}
+
+function emitField(e: Emitter, field: Node<'field'>, dst: number, isLenient: boolean): void {
+  const { target, name } = field;
+  if (isVariable(target, 'mx') && !e.lookUp('mx')) e.emit(field, 'Context', dst, e.constant(name));
+  else if (name === 'mx') e.emit(field, 'Meta', dst, operand(e, target, isLenient), e.constant(null));
+  else if (target.kind === 'field' && target.name === 'mx' && !isMetaData(target.target)) {
+    const owner = target.target;
+    const iteration = owner.kind === 'variable' ? e.lookUp(owner.name)?.iteration : undefined;
+    if (iteration !== undefined && (name === 'key' || name === 'index'))
+      e.emit(field, 'ForKey', dst, iteration, Number(name === 'index'));
+    else e.emit(field, 'Meta', dst, operand(e, owner, isLenient), e.constant(name));
+  } else if (
+    isVariable(target, 'input') &&
+    (name === 'cli' || name === 'sdk') &&
+    e.lookUp('input')?.register === undefined
+  ) {
+    e.emit(field, 'Input', dst, e.unit.chunk.global('input'), 1);
+    e.emit(field, 'Field', dst, dst, name);
+  } else e.emit(field, 'Field', dst, peek(e, target, isLenient), name);
+}
+
+/** `.mx.data`, after which `.mx` is an ordinary key. */
+const isMetaData = (value: Node): boolean =>
+  value.kind === 'field' && value.name === 'data' && value.target.kind === 'field' && value.target.name === 'mx';
+
+export function emitAccess(
+  e: Emitter,
+  access: Node<'reference' | 'field' | 'index' | 'slice'>,
+  dst: number,
+  isLenient: boolean,
+): void {
+  if (access.kind === 'reference') emitReference(e, access, dst);
+  else if (access.kind === 'index')
+    e.emit(access, 'Index', dst, peek(e, access.target, isLenient), operand(e, access.index));
+  else if (access.kind === 'slice') {
+    const target = operand(e, access.target, isLenient);
+    e.emit(
+      access,
+      'Method',
+      dst,
+      target,
+      'slice',
+      operands(e, [access.from ?? literal(access, null), access.to ?? literal(access, null)]),
+    );
+  } else if (access.name === 'mx' && isMetaData(access.target))
+    e.emit(access, 'Field', dst, operand(e, access.target, isLenient), 'mx');
+  else emitField(e, access, dst, isLenient);
+}
+
+export function calleeOperand(e: Emitter, callee: Node): Operand {
+  if (callee.kind === 'word' && !e.lookUp(callee.name)) {
+    throw syntaxError(`the name '${callee.name}' needs an @`, callee.at, `Write @${callee.name}(…)`);
+  }
+  if (callee.kind !== 'variable' || e.lookUp(callee.name)) return operand(e, callee);
+  const register = e.allocate();
+  emitRead(e, callee, callee.name, register, Miss.FailAsCallee);
+  return register;
+}
+
+/** `@exists` looks at how its argument is written; `@fileExists` takes its value as a path. */
+function emitExists(e: Emitter, argument: Node, dst: number, takesValue: boolean): void {
+  if (argument.kind === 'load') e.emit(argument, 'Exists', dst, operand(e, argument.path));
+  else if (takesValue || argument.kind === 'literal' || argument.kind === 'template')
+    e.emit(argument, 'Exists', dst, operand(e, argument));
+  else if (argument.kind === 'field' || argument.kind === 'index') {
+    const key = argument.kind === 'field' ? literal(argument, argument.name) : argument.index;
+    e.emit(argument, 'Has', dst, operand(e, argument.target, true), operand(e, key));
+  } else {
+    const end = new Label();
+    const value = operand(e, argument, true);
+    e.emit(argument, 'Move', dst, e.constant(true));
+    e.emit(argument, 'JumpIfDefined', value, end);
+    e.emit(argument, 'Move', dst, e.constant(false));
+    e.fn.place(end);
+  }
+}
+
+export function emitCall(e: Emitter, call: Node<'call' | 'new'>, dst: number, isLenient: boolean): void {
+  if (call.kind === 'new') {
+    const { target, args } = call.value.kind === 'call' ? call.value : { target: call.value, args: [] };
+    e.emit(call, 'New', dst, calleeOperand(e, target), operands(e, args));
+    return;
+  }
+  const { target, args } = call;
+  const name =
+    target.kind === 'variable' && !e.lookUp(target.name) && !e.unit.declared.has(target.name) ? target.name : '';
+  if (/^(?:exists|fileExists|EXISTS|FILEEXISTS)$/.test(name))
+    emitExists(e, args[0] ?? literal(call, ''), dst, name.length > 'exists'.length);
+  else if (target.kind === 'field') {
+    const isTest = /^is[A-Z]/.test(target.name);
+    const receiver = (ONLY_LOOKS.includes(target.name) ? peek : operand)(e, target.target, isLenient || isTest);
+    e.emit(target, 'Method', dst, receiver, target.name, operands(e, args));
+  } else e.emit(call, 'Call', dst, calleeOperand(e, target), operands(e, args));
+}
+
+export const currentItem = (place: Place): Node => node('variable', place, { name: ITEM });

@@ -1,0 +1,216 @@
+// A file's top level, and what may be declared there.
+
+import type { Constant } from '../../../vm/bytecode/chunk.ts';
+import { parseFrontmatter } from '../../../vm/bytecode/frontmatter.ts';
+import type { ImportSpec } from '../../../vm/bytecode/operands.ts';
+import { MlldError, offsetOf } from '../../../vm/errors.ts';
+import type { ChunkBuilder, Signature } from '../../builder.ts';
+import { syntaxError } from '../../errors.ts';
+import { type Document, type ImportedName, literal, type Node, node } from '../ast.ts';
+import { keyOf } from '../syntax/build.ts';
+import { boundValue, give, giveBlock, statement } from './control.ts';
+import { headOf, optionsByName } from './effects.ts';
+import { Emitter, type Place, type Unit } from './emitter.ts';
+import { constantOf, operand, operands } from './expressions.ts';
+
+const RESERVED = ['now', 'root', 'base', 'mx', 'debug', 'keychain'];
+const IMPORT_TYPES = ['module', 'static', 'live', 'cached', 'local', 'templates'];
+
+const TOP_LEVEL: Signature = { name: '', params: [], types: [], labels: [], body: 'exe', description: null, at: 0 };
+
+function finishFunction(e: Emitter, place: Place): void {
+  const register = e.allocate();
+  e.emit(place, 'Undefined', register);
+  e.emit(place, 'Return', register);
+}
+
+function namespaceName({ source, at }: Node<'import'>): string {
+  const path = source.kind === 'load' ? source.path : source;
+  const last = path.kind === 'template' ? path.parts.at(-1) : path;
+  const text = last?.kind === 'word' ? last.name : last?.kind === 'literal' ? String(last.value) : '';
+  const name = text
+    .replace(/\/+$/, '')
+    .replace(/^.*[/@]/, '')
+    .replace(/\..*/, '')
+    .replace(/\W/g, '_');
+  if (name === '') throw syntaxError('this import needs a name', at, 'Add: as @name');
+  return name;
+}
+
+const importedNames = (each: Node<'import'>): ImportedName[] =>
+  each.names ?? [{ name: null, alias: namespaceName(each), at: each.at }];
+
+function noteDeclarations(each: Node, declared: Map<string, string>): void {
+  if (each.kind === 'var' || each.kind === 'exe') declared.set(each.name, each.kind);
+  else if (each.kind === 'import') for (const { alias } of importedNames(each)) declared.set(alias, 'import');
+  else if (each.kind === 'when') for (const { action } of each.arms) noteDeclarations(action, declared);
+}
+
+function frontmatterOf(text: string | undefined): Constant {
+  try {
+    return JSON.parse(
+      JSON.stringify(text === undefined ? null : parseFrontmatter(text, 'the frontmatter is not valid YAML')),
+    );
+  } catch (error) {
+    if (!(error instanceof MlldError)) throw error;
+    const line = Number(/line (\d+)/.exec(error.message)?.[1] ?? 1);
+    throw syntaxError(error.message, offsetOf(text ?? '', 0, line, 1));
+  }
+}
+
+export function emitDocument(chunk: ChunkBuilder, { statements, frontmatter, appended }: Document): void {
+  const unit: Unit = { chunk, declared: new Map(), defined: new Set(), appended };
+  for (const each of statements) noteDeclarations(each, unit.declared);
+  chunk.frontmatter = frontmatterOf(frontmatter);
+  const e = new Emitter(unit, chunk.addFunction(TOP_LEVEL), true);
+  for (const each of statements) statement(e, each);
+  finishFunction(e, statements.at(-1) ?? { at: 0 });
+  if (statements.some((each) => each.kind === 'export' && each.names.some(({ name }) => name === null)))
+    chunk.exports = null;
+}
+
+export function emitTemplateFile(chunk: ChunkBuilder, template: Node, params: string[]): void {
+  const unit: Unit = { chunk, declared: new Map(), defined: new Set(), appended: new Set() };
+  const signature = { ...TOP_LEVEL, params, types: params.map(() => null), body: 'template' };
+  give(new Emitter(unit, chunk.addFunction(signature), false), template);
+}
+
+function define(e: Emitter, place: Place, name: string, value: number, labels: string[]): void {
+  if (RESERVED.includes(name)) e.fail(place, 'RESERVED', `Cannot create variable '@${name}': this name is reserved`);
+  e.emit(place, 'Define', e.unit.chunk.global(name), value, labels);
+  e.unit.defined.add(name);
+}
+
+function bodyKindOf(body: Node): string {
+  if (body.kind === 'run' || body.kind === 'with') return bodyKindOf(body.value);
+  if (body.kind === 'command' || body.kind === 'code') return body.kind === 'code' ? body.language : 'cmd';
+  const isText =
+    body.kind === 'literal' ? typeof body.value === 'string' : body.kind === 'template' || body.kind === 'templateFile';
+  return isText ? 'template' : 'exe';
+}
+
+/** Takes `description` off the body's options. */
+function documented(body: Node): { body: Node; description: string | null } {
+  if (body.kind !== 'with') return { body, description: null };
+  const entry = body.options.find((each) => keyOf(each) === 'description');
+  const options = body.options.filter((each) => each !== entry);
+  const description = entry?.value.kind === 'literal' ? String(entry.value.value) : null;
+  return { body: options.length > 0 ? { ...body, options } : body.value, description };
+}
+
+function emitExe(outer: Emitter, exe: Node<'exe'>): void {
+  const { name, labels, at } = exe;
+  const { body, description } = documented(exe.body);
+  const params = exe.params.map((param) => param.name);
+  const twice = params.find((param, index) => params.indexOf(param) !== index);
+  if (twice) throw syntaxError(`the parameter '${twice}' is named twice`, at);
+  const types = exe.params.map(({ type }) => type);
+  const fn = outer.unit.chunk.addFunction({ name, params, types, labels, body: bodyKindOf(body), description, at });
+  const e = new Emitter(outer.unit, fn, false);
+  const closure = outer.allocate();
+  e.body = headOf(body);
+  if (body.kind === 'templateFile') {
+    noteDependency(outer, body.path, { from: 'path', type: 'template', names: [], params });
+    outer.emit(body, 'Template', closure, operand(outer, specifierOf(outer, body.path)), fn.index);
+  } else {
+    if (body.kind === 'block') giveBlock(e, body, ({ kind }) => kind === 'when', '');
+    else give(e, body);
+    outer.emit(exe, 'Function', closure, fn.index);
+  }
+  finishFunction(e, exe);
+  define(outer, exe, name, closure, []);
+}
+
+/** In a specifier, only the file's own variables interpolate: `@root/x` and `@author/module` are for the host. */
+function specifierOf(e: Emitter, source: Node): Node {
+  const path = source.kind === 'load' ? source.path : source;
+  if (path.kind === 'word') return literal(path, path.name);
+  if (path.kind !== 'template') return path;
+  const texts = path.parts.map((part) =>
+    part.kind === 'reference' && !e.unit.defined.has(part.root)
+      ? part.text
+      : part.kind === 'literal'
+        ? part.value
+        : undefined,
+  );
+  const readsInput = path.parts.some(
+    (part) => part.kind === 'reference' && part.value.kind !== 'variable' && /^(?:input|payload|fm)$/.test(part.root),
+  );
+  return texts.includes(undefined) || readsInput ? path : literal(path, texts.join(''));
+}
+
+function noteDependency(e: Emitter, source: Node, spec: ImportSpec, skipDirs?: Node): void {
+  const specifier = specifierOf(e, source);
+  const skipped = skipDirs && constantOf(skipDirs);
+  if (specifier.kind !== 'literal' || (skipDirs && !Array.isArray(skipped))) return;
+  e.unit.chunk.dependencies.push({
+    specifier: String(specifier.value),
+    spec,
+    skipDirs: skipped as string[] | undefined,
+    at: source.at,
+  });
+}
+
+function emitImport(e: Emitter, each: Node<'import'>): void {
+  const { words, via, params, options = [] } = each;
+  const names = importedNames(each);
+  const star = names.find(({ alias }) => alias === '*');
+  if (star) throw syntaxError('Wildcard imports must have an alias', star.at, 'Write: import { * as @name } from …');
+  if (via !== undefined && via !== 'node') throw syntaxError(`there is no import from '${via}'`, each.source.at);
+  const specifier = specifierOf(e, each.source);
+  const written = specifier.kind === 'literal' ? String(specifier.value) : 'a computed path';
+  const type = words.find((word) => IMPORT_TYPES.includes(word)) ?? null;
+  const spec: ImportSpec = {
+    from: via ?? (/^@(?!root\/|base\/)/.test(written) ? 'reference' : 'path'),
+    type,
+    names: names.flatMap(({ name }) => name ?? []),
+    params: params?.map(({ name }) => name) ?? (type === 'templates' ? [] : null),
+  };
+  const skipDirs = optionsByName(options, ['skipDirs']).get('skipDirs');
+  if (spec.from === 'path') noteDependency(e, each.source, spec, skipDirs);
+  e.unit.chunk.usesJavaScript ||= via === 'node';
+  const namespace = e.allocate();
+  const [path, given] = operands(e, [specifier, node('object', each, { entries: options })]);
+  e.emit(each.source, 'Import', namespace, path, given, spec);
+  const labels = words.filter((word) => word !== type);
+  for (const { name, alias, at } of names) {
+    e.emit({ at }, 'Bind', e.unit.chunk.global(alias), namespace, e.constant(name), { labels, from: written });
+    e.unit.defined.add(alias);
+  }
+}
+
+/** In `needs`, a word is only ever a name, and a key alone means true. */
+export function requirementOf(value: Node): Constant {
+  if (value.kind === 'word') return value.name;
+  if (value.kind === 'array') return value.items.map((item) => requirementOf(item.value));
+  if (value.kind === 'literal') return value.value;
+  if (value.kind !== 'object') throw syntaxError('only names and lists of names can be needed', value.at);
+  return Object.fromEntries(
+    value.entries.map((entry) => [
+      String(keyOf(entry)),
+      entry.value.at === entry.key?.at ? true : requirementOf(entry.value),
+    ]),
+  );
+}
+
+export function emitDeclaration(e: Emitter, each: Node): void {
+  if (!e.here.isFileLevel) {
+    const hint =
+      each.kind === 'var' ? 'Use `let` for a block-scoped binding.' : 'Move it to the top level of the file.';
+    throw syntaxError(`\`${each.kind === 'shadow' ? 'exe' : each.kind}\` cannot be used inside blocks`, each.at, hint);
+  }
+  const { chunk } = e.unit;
+  if (each.kind === 'var') define(e, each, each.name, operand(e, boundValue(each.value)), each.labels);
+  else if (each.kind === 'exe') emitExe(e, each);
+  else if (each.kind === 'import') emitImport(e, each);
+  else if (each.kind === 'needs') e.emit(each, 'Needs', e.constant(requirementOf(each.value)));
+  else if (each.kind === 'shadow') {
+    const functions = each.names.map((name) => node('variable', each, { name }));
+    e.emit(each, 'Shadow', each.language, each.names, operands(e, functions));
+  } else if (each.kind === 'export') {
+    chunk.exports = [
+      ...(chunk.exports ?? []),
+      ...each.names.map(({ name, alias }): [string, string] => [alias, name ?? '']),
+    ];
+  }
+}

@@ -1,0 +1,235 @@
+// Commands, code blocks, loads, printing and writing, and the options that `with` gives them.
+import { type ExecutorRole, type LoadSpec, PrintStyle } from '../../../vm/bytecode/operands.ts';
+import { Label, type Operand } from '../../builder.ts';
+import { syntaxError } from '../../errors.ts';
+import { type Entry, ITEM, literal, type Node, node } from '../ast.ts';
+import { keyOf } from '../syntax/build.ts';
+import { calleeOperand, currentItem } from './access.ts';
+import type { Emitter } from './emitter.ts';
+import { into, operand, operands } from './expressions.ts';
+import { emitMapping, hidden } from './loops.ts';
+
+const FORMATS = ['json', 'jsonl', 'yaml', 'text', 'md'];
+
+/** The options that travel with the context, to the commands and calls that they concern. */
+const CONTEXT_OPTIONS = ['stdin', 'stream', 'streamFormat'];
+const OPTIONS = [
+  ...CONTEXT_OPTIONS,
+  ...'timeout separator template asSection description pipeline format parallel delay'.split(' '),
+];
+
+/** What a value is under its `run`, parentheses, options and pipeline. */
+export function headOf(value: Node): Node {
+  if (value.kind === 'run' || value.kind === 'with' || value.kind === 'group') return headOf(value.value);
+  return value.kind === 'pipeline' && value.source ? headOf(value.source) : value;
+}
+
+/** As a statement, it prints its output. */
+export function isRun(value: Node): boolean {
+  if (value.kind === 'with') return isRun(value.value) || (value.at < value.value.at && value.value.kind === 'call');
+  if (value.kind === 'pipeline') return value.isRun ?? (value.source !== undefined && isRun(value.source));
+  return value.kind === 'run' || value.kind === 'command' || value.kind === 'code';
+}
+
+export function emitRun(e: Emitter, { value }: Node<'run'>, dst: number): void {
+  if (value.kind === 'variable') e.emit(value, 'Force', dst, calleeOperand(e, value));
+  else if (value.kind === 'field' || value.kind === 'index') e.emit(value, 'Force', dst, operand(e, value));
+  else into(e, value, dst);
+}
+
+export function emitRunStatement(e: Emitter, value: Node): Operand {
+  const dst = e.allocate();
+  const skipped = new Label();
+  if (e.isTopLevel) {
+    e.emit(value, 'Context', dst, e.constant('importing'));
+    e.emit(value, 'JumpIf', dst, skipped);
+  }
+  into(e, value, dst);
+  e.emit(value, 'Print', dst, dst, PrintStyle.Run);
+  e.fn.place(skipped);
+  return dst;
+}
+
+/** Inline code that names no arguments gets the parameters that it mentions; as a stage, also `input`. */
+function parametersOf(e: Emitter, executor: Node<'command' | 'code'>, role: ExecutorRole): string[] {
+  const { params } = e.fn.signature;
+  if (executor.kind === 'command') {
+    const text = executor.pieces.map((piece) => (piece.kind === 'text' && piece.expands ? piece.shell : ' ')).join('');
+    return executor.params ?? params.filter((name) => new RegExp(`\\$\\{?${name}\\b`).test(text));
+  }
+  if (executor.params || role === 'body') return executor.params ?? params;
+  const mentioned = params.filter((name) => new RegExp(`\\b${name}\\b`).test(executor.source));
+  return role === 'stage' ? [...new Set(['input', ...mentioned])] : mentioned;
+}
+
+export function emitExecutor(
+  e: Emitter,
+  executor: Node<'command' | 'code'>,
+  dst: number,
+  given: { input?: number } = {},
+): void {
+  const role = given.input !== undefined ? 'stage' : executor === e.body ? 'body' : 'inline';
+  const params = parametersOf(e, executor, role);
+  const cwd = executor.cwd ? operand(e, wholeReference(executor.cwd)) : e.constant(null);
+  const stdin = operand(e, e.stdinOf.get(executor) ?? literal(executor, null));
+  const values = executor.kind === 'command' ? operands(e, executor.values) : [];
+  const args = params.map(
+    (name) => (name === 'input' ? given.input : undefined) ?? operand(e, node('variable', executor, { name })),
+  );
+  if (executor.kind === 'command') {
+    const spec = { pieces: executor.pieces, params, hidesPrograms: executor.hidesPrograms, role };
+    e.emit(executor, 'Command', dst, spec, cwd, stdin, [...values, ...args]);
+    return;
+  }
+  const { language, source, offset, indent } = executor;
+  e.unit.chunk.usesJavaScript ||= language === 'js' || language === 'node';
+  e.emit(executor, 'Code', dst, { language, source, params, offset, indent, role }, cwd, stdin, args);
+}
+
+/** `cmd:@dir` is the value itself, and an error if there is no such variable. */
+function wholeReference(path: Node): Node {
+  const only = path.kind === 'template' && path.parts.length === 1 ? path.parts[0] : undefined;
+  return only?.kind === 'reference' ? only.value : path;
+}
+
+export function emitLoad(e: Emitter, load: Node<'load'>, dst: number, isOptional: boolean): void {
+  const spec: LoadSpec = {
+    selects: load.sections ? 'sections' : load.definitions ? 'definitions' : 'all',
+    ifMissing: isOptional ? 'null' : load.inTemplate ? 'warn' : 'fail',
+  };
+  const [path, selector] = operands(e, [load.path, load.sections ?? load.definitions ?? literal(load, '')]);
+  e.emit(load, 'Load', dst, path, selector, spec);
+}
+
+/** `as "template"` gives a section a new heading, and makes any other file into the template. */
+export function emitRename(e: Emitter, rename: Node<'rename'>, dst: number): void {
+  const { value, template } = rename;
+  const load = headOf(value);
+  const parts = load.kind !== 'load' ? [] : load.path.kind === 'template' ? load.path.parts : [load.path];
+  const isSection = load.kind === 'load' && load.sections !== undefined;
+  const action = isSection ? node('retitle', rename, { value: currentItem(rename), title: template }) : template;
+  if (parts.some((part) => part.kind === 'literal' && String(part.value).includes('*'))) {
+    emitMapping(e, value, action, dst);
+    return;
+  }
+  e.scope({}, () => {
+    const register = e.allocate();
+    into(e, value, register);
+    e.declare(ITEM, { register });
+    into(e, action, dst);
+  });
+}
+
+const method = (target: Node, name: string, ...args: Node[]): Node =>
+  node('call', target, { target: node('field', target, { target, name }), args });
+
+/** The items of an array as one text, each through `template` if there is one. */
+function emitJoined(
+  e: Emitter,
+  items: Node,
+  separator: Node | undefined,
+  template: Node | undefined,
+  dst: number,
+): void {
+  const item = currentItem(items);
+  const index = node('field', item, { target: node('field', item, { target: item, name: 'mx' }), name: 'index' });
+  const text = node('template', item, { parts: [item], quote: '' });
+  const numbered = template && method(template, 'replaceAll', literal(item, '{{index}}'), index);
+  e.scope({}, () => {
+    const lines = e.allocate();
+    emitMapping(e, items, numbered ? method(numbered, 'replaceAll', literal(item, '{{result}}'), text) : text, lines);
+    into(e, method(hidden(e, items, lines), 'join', separator ?? literal(items, '\n')), dst);
+  });
+}
+
+export function optionsByName(options: Entry[], known: readonly string[]): Map<string, Node> {
+  return new Map(
+    options.map((entry) => {
+      const name = String(keyOf(entry));
+      if (known.includes(name)) return [name, entry.value];
+      const error = syntaxError(
+        entry.key ? `there is no option '${name}'` : 'options cannot be spread',
+        (entry.key ?? entry.value).at,
+      );
+      error.details.near = { name, candidates: known };
+      error.details.hint = `The options are: ${known.join(', ')}.`;
+      throw error;
+    }),
+  );
+}
+
+/** Each option wraps the value in one more layer. `emitInner` emits what is left when none remain. */
+export function emitWith(
+  e: Emitter,
+  each: Node<'with'>,
+  dst: number,
+  emitInner = (inner: Node) => into(e, inner, dst),
+): void {
+  const { value } = each;
+  const options = optionsByName(each.options, OPTIONS);
+  const without = (...names: string[]): Node<'with'> => ({
+    ...each,
+    options: each.options.filter((entry) => !names.includes(keyOf(entry) as string)),
+  });
+  const [head, stdin, timeout, title] = [
+    headOf(value),
+    options.get('stdin'),
+    options.get('timeout'),
+    options.get('asSection'),
+  ];
+  const carried = each.options.filter((entry) => CONTEXT_OPTIONS.includes(keyOf(entry) as string));
+  if (options.has('separator') || options.has('template')) {
+    emitJoined(e, without('separator', 'template'), options.get('separator'), options.get('template'), dst);
+  } else if (title) emitRename(e, node('rename', each, { value: without('asSection'), template: title }), dst);
+  else if (stdin && (head.kind === 'command' || head.kind === 'code')) {
+    e.stdinOf.set(head, stdin);
+    emitWith(e, without('stdin'), dst, emitInner);
+  } else if (timeout) {
+    const end = new Label();
+    e.emit(head, 'Deadline', dst, operand(e, timeout), end);
+    e.fork(1, {}, () => {
+      emitWith(e, without('timeout'), dst, emitInner);
+      e.emit(each, 'Return', dst);
+    });
+    e.fn.place(end);
+  } else if (carried.length > 0) {
+    const context = e.allocate();
+    e.emit(each, 'With', context, operand(e, node('object', each, { entries: carried })));
+    e.inContext(each, context, () => emitInner(value));
+  } else emitInner(value);
+}
+
+/** Gives the register that holds what was shown. */
+export function emitShow(e: Emitter, show: Node<'show'>): Operand {
+  const value = show.value as Node;
+  const dst = e.allocate();
+  const head = headOf(value);
+  const isJoined =
+    value.kind === 'with' && value.options.some((entry) => ['separator', 'template'].includes(keyOf(entry) as string));
+  const isLines = head.kind === 'foreach' && value.kind !== 'pipeline' && !isJoined;
+  const isResult = head.kind === 'call' || head.kind === 'when' || value.kind === 'pipeline';
+  if (isLines) emitJoined(e, value, undefined, undefined, dst);
+  const style = show.isLog ? PrintStyle.Log : isResult ? PrintStyle.ShowResult : PrintStyle.Show;
+  e.emit(show, 'Print', dst, isLines ? dst : operand(e, value), style);
+  return dst;
+}
+
+export function emitOutput(e: Emitter, output: Node<'output'>): void {
+  const { value, target, format = null, isAppend = false } = output;
+  if (format !== null && !FORMATS.includes(format)) {
+    throw syntaxError(`there is no format '${format}'`, output.at, `The formats are: ${FORMATS.join(', ')}.`);
+  }
+  const data = value ? operand(e, value) : e.allocate();
+  if (!value) {
+    e.unit.chunk.usesDocument = true;
+    e.emit(output, 'Document', data);
+  }
+  const [name, variable] = target.kind === 'word' ? target.name.split(':') : [];
+  if (name === 'env' && !variable && value?.kind !== 'variable')
+    throw syntaxError('this needs a name', target.at, 'Write: to env:NAME');
+  const fallback = value?.kind === 'variable' ? `MLLD_${value.name.toUpperCase().replaceAll('-', '_')}` : '';
+  const kind = name === 'env' ? 'environment' : name === 'stdout' || name === 'stderr' ? name : 'path';
+  const where =
+    kind === 'path' ? operand(e, target.kind === 'load' ? target.path : target) : e.constant(variable ?? fallback);
+  e.emit(output, 'Output', data, where, { append: isAppend, format, to: kind });
+}

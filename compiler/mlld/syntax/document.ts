@@ -1,0 +1,95 @@
+// A whole file: which lines are frontmatter, prose, fences, comments and statements.
+import { type Document, type Node, node } from '../ast.ts';
+import { notAStatement } from './mistakes.ts';
+import { SourceReader } from './parser.ts';
+import { endOfLine, matchAt, NAME, sticky } from './reader.ts';
+import { STYLES, scanRange } from './templates.ts';
+import { TOP_LEVEL_KEYWORDS } from './words.ts';
+
+const FRONTMATTER = /---[ \t]*\n(?:[\s\S]*?\n)??---[ \t]*(?:\n|$)/y;
+const SHEBANG = /#!.*\n?/y;
+const FENCE = /[ \t]*(`{3,5})([^`\n]*)\n/y;
+const COMMENT = /[ \t]*(?:>>|<<).*\n?/y;
+const STATEMENT = sticky(
+  String.raw`[ \t]*(/?)(?:(${NAME})(?=[\s({["'\x60<:]|$)|=>|@${NAME}(?:[.@][\w-]+|\[[^\]\n]*\])*\()`,
+);
+const SPACE = /\s*/y;
+const TRAILING_COMMENT = /\s(?:>>|<<)[^\n]*$/;
+
+class DocumentScanner {
+  readonly statements: Node[] = [];
+  private prose = '';
+
+  constructor(
+    readonly reader: SourceReader,
+    private readonly isStrict: boolean,
+    private at: number,
+  ) {}
+
+  /** `isCode` is true inside an `mlld-run` fence, where a statement needs no slash. */
+  scanUntil(end: number, isCode: boolean): void {
+    const { source } = this.reader;
+    while (this.at < end) {
+      const fence = matchAt(FENCE, source, this.at);
+      const comment = matchAt(COMMENT, source, this.at);
+      if (fence) this.scanFence(fence);
+      else if (comment) this.at += comment[0].length;
+      else if (!this.scanStatement(isCode)) this.scanProse();
+    }
+    this.flushProse();
+  }
+
+  private flushProse(): void {
+    if (this.prose !== '') this.statements.push(node('prose', { at: this.at }, { text: this.prose }));
+    this.prose = '';
+  }
+
+  private scanFence([opener, ticks, info]: string[]): void {
+    const { source } = this.reader;
+    const start = this.at + opener.length;
+    const close = matchAt(new RegExp(`^[ \\t]*${ticks}[ \\t]*(?:\\n|$)`, 'gm'), source, start);
+    const end = close ? close.index + close[0].length : source.length;
+    if (ticks === '```' && info.trim() === 'mlld-run') {
+      this.at = start;
+      this.scanUntil(close?.index ?? end, true);
+    } else this.prose += source.slice(this.at, end);
+    this.at = Math.max(this.at, end);
+  }
+
+  private scanStatement(isCode: boolean): boolean {
+    const { source } = this.reader;
+    const [text, slash, word] = matchAt(STATEMENT, source, this.at) ?? [];
+    if (text === undefined || (!slash && !isCode) || (word && !TOP_LEVEL_KEYWORDS.has(word))) return false;
+    this.flushProse();
+    const start = this.at + text.search(/\S/) + slash.length;
+    const { node: statement, end } = this.reader.parseStatement(start, isCode ? 'statement' : 'statementInProse');
+    this.statements.push(statement);
+    this.at = end;
+    // The line end after a statement is prose, except after a comment or most kinds of `show`.
+    if (statement.kind === 'show' && statement.value?.kind !== 'load' && !statement.isLog) {
+      this.at += (matchAt(SPACE, source, end) as string[])[0].lastIndexOf('\n') + 1;
+    } else if (isCode || TRAILING_COMMENT.test(source.slice(source.lastIndexOf('\n', end - 1), end))) this.at++;
+    return true;
+  }
+
+  private scanProse(): void {
+    const { source } = this.reader;
+    const line = source.slice(this.at, endOfLine(source, this.at) + 1);
+    if (this.isStrict && line.trim() !== '')
+      throw notAStatement(source, this.at + line.search(/\S/), TOP_LEVEL_KEYWORDS);
+    if (!this.isStrict && !(line === '\n' && this.prose.endsWith('\n\n'))) this.prose += line;
+    this.at += line.length;
+  }
+}
+
+export function parseDocument(source: string, isStrict: boolean): Document {
+  const start = matchAt(SHEBANG, source, 0)?.[0].length ?? 0;
+  const frontmatter = matchAt(FRONTMATTER, source, start)?.[0];
+  const scanner = new DocumentScanner(new SourceReader(source), isStrict, start + (frontmatter?.length ?? 0));
+  scanner.scanUntil(source.length, isStrict);
+  return { statements: scanner.statements, frontmatter, appended: scanner.reader.appended };
+}
+
+export function parseTemplateFile(source: string, mode: 'att' | 'mtt'): Node {
+  return scanRange(new SourceReader(source), 0, source.length, STYLES[mode]);
+}

@@ -1,0 +1,35 @@
+import moo from 'moo';
+import { NAME } from './reader.ts';
+
+export type LexemeType = 'space' | 'comment' | 'newline' | 'variable' | 'field' | 'number' | 'word' | 'mark' | 'other';
+
+export interface Lexeme {
+  type: LexemeType;
+  text: string;
+  at: number;
+}
+
+const CODE = moo.compile({
+  space: /[ \t\u00a0]+/,
+  comment: /(?:>>|<<|#).*/,
+  newline: { match: '\n', lineBreaks: true },
+  variable: new RegExp(`@${NAME}`),
+  field: new RegExp(String.raw`\.(?:${NAME}|\d+)`),
+  number: /\d+(?:\.\d+)?(?:(?:ms|[smhdwy])\b)?/,
+  word: new RegExp(NAME),
+  // biome-ignore format: by family
+  mark: [
+    '=>', '+=', '=', '...', '??', '?', ':', ',', ';', '|', '!',
+    '||', '&&', '==', '!=', '~=', '!~=', '~', '<=', '>=', '<', '>', '+', '-', '*', '/', '%',
+    '(', ')', '[', ']', '{', '}',
+  ],
+  other: { match: /[\s\S]/, lineBreaks: true },
+});
+
+/** The lexeme of code at `at`. What it means there is for the token layer to say. */
+export function lexemeAt(source: string, at: number): Lexeme | undefined {
+  // Raw blocks and templates are scanned apart, so the lexer is placed anew each time.
+  Object.assign(CODE, { buffer: source, index: at });
+  const found = CODE.next();
+  return found && { type: found.type as LexemeType, text: found.text, at };
+}

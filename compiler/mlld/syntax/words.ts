@@ -1,0 +1,168 @@
+// Whether a word is a keyword, a label, a key, the start of a raw block, or just a word.
+import type { LabelChange } from '../../../vm/bytecode/operands.ts';
+import { syntaxError } from '../../errors.ts';
+import { literal, node } from '../ast.ts';
+import { LANGUAGES, scanExecutor } from './code-blocks.ts';
+import { matchAt, NAME, sticky } from './reader.ts';
+import { STYLES, scanRange } from './templates.ts';
+import type { TokenStream } from './token-stream.ts';
+
+const words = (list: string): ReadonlySet<string> => new Set(list.split(' '));
+
+const EFFECTS = words('show log output append');
+const DECLARATIONS = words('var exe import export needs');
+const STATEMENTS = words('let if bail done continue retry skip');
+const VALUES = words('when for foreach loop run try new stream');
+const CONNECTIVES = words('in to as with until else pipeline');
+const HEADERS = words('if when for loop');
+const IMPORT_WORDS = words('from as with');
+const LITERALS: Readonly<Record<string, boolean | null>> = { true: true, false: false, null: null };
+
+/** The words that can begin a line of a script. */
+export const TOP_LEVEL_KEYWORDS: ReadonlySet<string> = new Set([
+  ...DECLARATIONS,
+  ...EFFECTS,
+  ...words('run if when for loop while bail stream'),
+]);
+
+const isKeyword = (word: string): boolean => [EFFECTS, DECLARATIONS, STATEMENTS, VALUES].some((set) => set.has(word));
+
+const LABEL = String.raw`${NAME}(?::[\w*.-]+)*`;
+const DECLARED_LABEL = sticky(LABEL);
+const LABEL_CHANGES = sticky(String.raw`!?${LABEL}!?(?:,[ \t]*!?${LABEL}!?)*(?=[ \t]+[@"'\x60{\[])`);
+const TWO_PART_KEY = sticky(`${NAME}:${NAME}(?=\\??:(?!:))`);
+const SHADOW = sticky(String.raw`exe\s+@?(\w+)\s*=\s*\{([\s\w@,-]*)\}`);
+const ENDS_ITEM = /\s*[,)\]]/y;
+const OPENS_ARMS = /\s*:?\s*\[/y;
+const BARE_TARGET = /[ \t]+(?![\s"'`<]|::)((?:\[[^\]\s]*\]|[^\s\];,|])+)/y;
+const PACKAGE = /[^\s,:[\]{}"']+/y;
+const SLASH = /\s*\//y;
+
+function labelChangeOf(text: string): LabelChange {
+  const items = text.split(/,\s*/);
+  return {
+    add: items.filter((item) => !item.includes('!')),
+    remove: items.filter((item) => item.startsWith('!')).map((item) => item.slice(1)),
+    bless: items.includes('trusted!'),
+    clear: items.includes('clear!'),
+  };
+}
+
+/** `=> untrusted @x`, `trusted! @x`, `!pii,!internal @x` */
+export function scanLabelChange(stream: TokenStream): boolean {
+  const after = stream.last?.type;
+  if (after !== 'RETURN' && after !== '=>') return false;
+  const text = matchAt(LABEL_CHANGES, stream.source, stream.at)?.[0];
+  if (text === undefined || isKeyword(text) || LANGUAGES.has(text)) return false;
+  stream.emit('LABELS', text.length, labelChangeOf(text));
+  return true;
+}
+
+/** In `needs`, a package name may hold slashes, dots and version ranges. */
+export function scanPackageName(stream: TokenStream): boolean {
+  const text =
+    stream.frames[0].keyword === 'needs' && stream.frames.length > 1 && matchAt(PACKAGE, stream.source, stream.at)?.[0];
+  if (!text || text === 'true' || text === 'false' || /^(?:>>|<<|#)/.test(text)) return false;
+  stream.emit('WORD', text.length, text);
+  return true;
+}
+
+function scanShadow(stream: TokenStream): boolean {
+  const found = matchAt(SHADOW, stream.source, stream.at);
+  const language = found && LANGUAGES.get(found[1]);
+  if (!found || !language || language === 'cmd') return false;
+  const names = found[2].match(new RegExp(NAME, 'g')) ?? [];
+  stream.emit('STATEMENT', found[0].length, node('shadow', stream, { language, names }));
+  return true;
+}
+
+/** An unquoted target runs to the next space. */
+function scanBareTarget(stream: TokenStream): void {
+  const found = matchAt(BARE_TARGET, stream.source, stream.at);
+  if (!found || /^@[\w.-]+\(/.test(found[1])) return;
+  const end = stream.at + found[0].length;
+  stream.at = end - found[1].length;
+  const isNamed = /^(?:stdout|stderr|env(?::\w+)?)$/.test(found[1]);
+  const target = isNamed
+    ? node('word', stream, { name: found[1] })
+    : scanRange(stream.reader, stream.at, end, STYLES.path);
+  const only = target.kind === 'template' && target.parts.length === 1 ? target.parts[0] : undefined;
+  stream.emitNode({ node: only?.kind === 'reference' ? only.value : target, end });
+}
+
+function scanKeyword(stream: TokenStream, word: string): void {
+  const { frame } = stream;
+  if (word === 'exe' && scanShadow(stream)) return;
+  if (stream.startsStatement) {
+    frame.keyword ??= word;
+    if (!VALUES.has(word)) stream.decide('block');
+  }
+  const token = stream.emit(word, word.length);
+  if (word === 'var' || word === 'exe') frame.declaring = frame.keyword = word;
+  else if (DECLARATIONS.has(word)) frame.isPlain = true;
+  else if (HEADERS.has(word)) stream.open('header', token, word);
+  else if (word === 'run') frame.sawRun = true;
+  else if (word === 'foreach') frame.sawClosedLoop = true;
+  else if (word === 'to') scanBareTarget(stream);
+  else if (word === 'stream') stream.at += matchAt(SLASH, stream.source, stream.at)?.[0].length ?? 0;
+}
+
+/** The words that mean something only between `for`, `when` or `loop` and the body. */
+function scanHeaderWord(stream: TokenStream, word: string): boolean {
+  const { frame, source, last } = stream;
+  const end = stream.at + word.length;
+  const isFirst = last === frame.opener;
+  if (frame.owner === 'when' && (word === 'all' || word === 'any') && matchAt(OPENS_ARMS, source, end)) {
+    const message = `The '${word}' modifier has been removed from mlld. Use the ${word === 'all' ? '&&' : '||'} operator instead.`;
+    throw syntaxError(message, stream.at);
+  }
+  if (frame.owner === 'when' && word === 'first' && matchAt(OPENS_ARMS, source, end)) stream.at = end;
+  else if (frame.owner === 'for' && word === 'parallel') stream.emit(word, word.length);
+  else if (frame.owner === 'loop' && word === 'until' && isFirst) stream.emit(word, word.length);
+  else if (frame.owner === 'for' && word === 'when' && !stream.wantsOperand) {
+    const token = stream.emit('FILTER', word.length);
+    if (!matchAt(OPENS_ARMS, source, end)) return true;
+    stream.close();
+    stream.frame.sawClosedLoop = true;
+    stream.open('header', token, 'when');
+  } else return false;
+  return true;
+}
+
+function isKeywordHere(stream: TokenStream, word: string): boolean {
+  const after = stream.last?.type;
+  if (stream.startsStage) return EFFECTS.has(word) || word === 'while' || word === 'stream';
+  if (word === 'to' && (after === 'output' || after === 'append')) return true;
+  if (word === 'with' && EFFECTS.has(after ?? '')) return true;
+  if (!stream.wantsOperand) return CONNECTIVES.has(word);
+  if (word === 'if' && after === 'else') return true;
+  if (word === 'exe' && after === 'stream') return true;
+  if (word === 'template') return after === '=';
+  if (stream.startsStatement && (isKeyword(word) || word === 'while')) return true;
+  return VALUES.has(word) && !matchAt(ENDS_ITEM, stream.source, stream.at + word.length);
+}
+
+export function scanWord(stream: TokenStream, word: string): void {
+  const { frame, source, at } = stream;
+  const after = stream.last?.type;
+  const emitWord = (text: string): unknown => stream.emit('WORD', text.length, text);
+  if (frame.declaring) emitWord((matchAt(DECLARED_LABEL, source, at) as RegExpExecArray)[0]);
+  else if (stream.frames[stream.frames.length - 2]?.declaring) emitWord(word);
+  else if (frame.kind === 'object' && !frame.isPlain && (after === '{' || after === ',')) {
+    emitWord(matchAt(TWO_PART_KEY, source, at)?.[0] ?? word);
+  } else if (Object.hasOwn(LITERALS, word))
+    stream.emitNode({ node: literal(stream, LITERALS[word]), end: at + word.length });
+  else if (frame.isPlain) {
+    if (IMPORT_WORDS.has(word)) stream.emit(word, word.length);
+    else emitWord(frame.kind === 'statement' ? (matchAt(DECLARED_LABEL, source, at) as RegExpExecArray)[0] : word);
+  } else if (frame.kind === 'header' && scanHeaderWord(stream, word)) return;
+  else if (isKeywordHere(stream, word)) scanKeyword(stream, word);
+  else if (!scanLabelChange(stream)) {
+    const block = stream.wantsOperand ? scanExecutor(stream.reader, at, word) : undefined;
+    const inPattern = stream.frames.some(({ kind, owner }) => kind === 'arms' || owner === 'when');
+    if (block) stream.emitNode(block);
+    else if (inPattern && (word === 'none' || word === 'denied')) {
+      stream.emitNode({ node: node('marker', stream, { name: word }), end: at + word.length });
+    } else emitWord(word);
+  }
+}
