@@ -1,0 +1,98 @@
+// Builds dist/: the launcher, the pieces that it loads on demand, and a V8 code cache for each.
+import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { chmodSync, readFileSync, rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { build } from 'rolldown';
+import { globSync } from 'tinyglobby';
+import { grammarPlugin } from './plugins.mjs';
+
+const { version, dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+
+/** Libraries that are loaded with `require` on first use, each from a file of its own. */
+const LAZY_LIBRARIES = [
+  'acorn',
+  'csv-parse/sync',
+  'gray-matter',
+  'js-yaml',
+  'json5',
+  'picomatch',
+  'tinyglobby',
+  'yaml',
+];
+
+const pieceOf = (library) => `lib-${library.replace(/\W/g, '-')}`;
+
+function buildHash() {
+  const hash = createHash('sha256');
+  for (const file of globSync(['compiler/**', 'vm/**']).sort()) hash.update(readFileSync(file));
+  return hash.digest('hex').slice(0, 16);
+}
+
+async function opcodeNumbers() {
+  const { output } = await build({ input: 'vm/bytecode/opcodes.ts', write: false });
+  return (await import(`data:text/javascript,${encodeURIComponent(output[0].code)}`)).Op;
+}
+
+const Op = await opcodeNumbers();
+
+/** V8 makes a jump table only of a switch on literals. */
+const inlineOpcodes = {
+  name: 'inline-opcodes',
+  transform: (code, id) =>
+    id.endsWith('vm/interpreter.ts') ? code.replace(/\bOp\.(\w+)/g, (_, name) => Op[name]) : null,
+};
+
+const lazyLibraries = {
+  name: 'lazy-libraries',
+  resolveId: (id, importer) =>
+    importer && LAZY_LIBRARIES.includes(id) ? { id: `./${pieceOf(id)}.cjs`, external: true } : null,
+};
+
+/** The launcher reads pieces as Latin-1, which is faster than decoding them. */
+const asciiOnly = {
+  name: 'ascii-only',
+  generateBundle(_, bundle) {
+    const escaped = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+    for (const chunk of Object.values(bundle)) chunk.code = chunk.code.replace(/[\u0080-\uffff]/g, escaped);
+  },
+};
+
+function bundle(input, output = {}) {
+  return build({
+    input,
+    platform: 'node',
+    external: [...Object.keys(dependencies), 'msgpackr-extract'],
+    plugins: [grammarPlugin, inlineOpcodes, lazyLibraries, asciiOnly],
+    transform: {
+      target: 'node20',
+      define: {
+        MLLD_VERSION: JSON.stringify(version),
+        MLLD_BUILD: JSON.stringify(buildHash()),
+        MLLD_DIST: '__dirname',
+      },
+    },
+    checks: { eval: false, pluginTimings: false },
+    output: {
+      dir: 'dist',
+      format: 'cjs',
+      entryFileNames: '[name].cjs',
+      chunkFileNames: '[name]-[hash].cjs',
+      dynamicImportInCjs: false,
+      comments: false,
+      minify: { compress: false, mangle: false },
+      ...output,
+    },
+  });
+}
+
+rmSync('dist', { recursive: true, force: true });
+await Promise.all([
+  bundle({ mlld: 'src/cli/launcher.ts' }, { minify: false }),
+  bundle({ main: 'src/cli/main.ts' }),
+  bundle({ worker: 'src/host/javascript/worker.ts' }),
+  bundle({ child: 'src/host/javascript/child.ts' }),
+  ...LAZY_LIBRARIES.map((library) => bundle({ [pieceOf(library)]: createRequire(import.meta.url).resolve(library) })),
+]);
+chmodSync('dist/mlld.cjs', 0o755);
+execFileSync(process.execPath, ['scripts/code-cache.cjs'], { stdio: ['ignore', 'ignore', 'inherit'] });

@@ -1,0 +1,128 @@
+import { MessageChannel, type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
+import type { Piscina } from 'piscina';
+import { messageOf } from '../../../vm/errors.ts';
+import type { Channel } from '../../../vm/host.ts';
+import {
+  announce,
+  awaitMessage,
+  FROM_WORKER,
+  type FromWorker,
+  type Job,
+  type Program,
+  type Settled,
+  TO_WORKER,
+  type ToWorker,
+} from './messages.ts';
+
+export interface Call {
+  realm: number;
+  job: Job;
+  /** The job's code, which a lane sends only once to each realm. */
+  program?: Program;
+  channel: Channel;
+  /** It needs the thread to itself: it may be ended, or it changes the environment. */
+  isExclusive: boolean;
+  settle(outcome: Settled): void;
+}
+
+/** One worker thread, and the calls that it has been given. */
+export class Lane {
+  isReady = false;
+  isEnded = false;
+  private readonly calls = new Map<number, Call & { isAwaiting?: boolean }>();
+  private readonly sent = new Map<number, Set<number>>();
+  private readonly counts = new Int32Array(new SharedArrayBuffer(8));
+  private readonly abort = new AbortController();
+  private readonly port: MessagePort;
+  private nextId = 0;
+
+  /** `onChange` is called when it may have room for another call. */
+  constructor(
+    piscina: Piscina,
+    private readonly onChange: () => void,
+  ) {
+    const { port1, port2 } = new MessageChannel();
+    this.port = port1;
+    port1.on('message', (message: FromWorker) => {
+      this.receive(message);
+      onChange();
+    });
+    piscina
+      .run({ port: port2, counts: this.counts }, { transferList: [port2], signal: this.abort.signal })
+      .catch((error) => this.end(`The JavaScript worker stopped: ${messageOf(error)}`));
+  }
+
+  hasRoomFor({ isExclusive }: Pick<Call, 'isExclusive'>): boolean {
+    if (!this.isReady || this.calls.size === 0) return this.isReady;
+    return !isExclusive && [...this.calls.values()].every((call) => call.isAwaiting && !call.isExclusive);
+  }
+
+  start(call: Call): void {
+    const id = this.nextId++;
+    const { realm, job, program } = call;
+    const sent = this.sent.get(realm) ?? new Set();
+    const isNew = job.kind === 'js' && sent.size < sent.add(job.number).size;
+    this.sent.set(realm, sent);
+    this.calls.set(id, call);
+    this.send({ type: 'job', id, realm, job: isNew ? { ...job, program } : job });
+  }
+
+  /** Starts a call and blocks for at most a millisecond, which is far cheaper than a trip through the event loop. */
+  startAndLinger(call: Call): void {
+    const seen = Atomics.load(this.counts, FROM_WORKER);
+    this.start(call);
+    awaitMessage(this.counts, FROM_WORKER, seen);
+    const received = receiveMessageOnPort(this.port);
+    if (received) this.receive(received.message);
+  }
+
+  /** Only ending the thread can stop code. A call that is merely waiting is forgotten instead. */
+  cancel(call: Call): void {
+    const [id, running] = [...this.calls].find(([, each]) => each === call) ?? [];
+    if (running?.isAwaiting && !running.isExclusive) this.calls.delete(id as number);
+    else if (running) this.end('The JavaScript worker was ended because another call in it was cancelled');
+  }
+
+  release(realm: number): void {
+    if (this.sent.delete(realm)) this.send({ type: 'release', realm });
+  }
+
+  end(why: string): void {
+    if (this.isEnded) return;
+    this.isEnded = true;
+    this.isReady = false;
+    this.abort.abort();
+    this.port.close();
+    for (const call of this.calls.values()) call.settle({ failure: { message: why } });
+    this.onChange();
+  }
+
+  private send(message: ToWorker): void {
+    this.port.postMessage(message);
+    announce(this.counts, TO_WORKER);
+  }
+
+  private receive(message: FromWorker): void {
+    if (message.type === 'ready') {
+      this.isReady = true;
+      return;
+    }
+    const call = this.calls.get(message.type === 'callBack' ? message.job : message.id);
+    if (!call) return;
+    if (message.type === 'settled') {
+      this.calls.delete(message.id);
+      call.settle(message);
+      return;
+    }
+    call.isAwaiting = true;
+    if (message.type === 'awaiting') return;
+    const { id } = message;
+    // The asking fiber must be suspended before its child starts.
+    Promise.resolve()
+      .then(() => call.channel.callBack?.(message.callback, message.args))
+      .then(
+        (value) => this.send({ type: 'calledBack', id, value }),
+        (error) => this.send({ type: 'calledBack', id, error: messageOf(error) }),
+      );
+  }
+}

@@ -1,0 +1,53 @@
+// What passes between the host and the thread or process that runs JavaScript.
+import type { CodeResult, Effects, Environment, Snippet, Wire } from '../../../vm/host.ts';
+
+export interface Program {
+  code: Snippet;
+  shadows: Snippet[];
+  file: string;
+  hasRequire: boolean;
+}
+
+export type Job =
+  /** `program` is sent only the first time that its number is. */
+  | { kind: 'js'; number: number; program?: Program; args: Wire[]; mx?: string; env?: Environment }
+  | ({ kind: 'native' } & Effects['native'][0]);
+
+export interface Failure {
+  message: string;
+  hint?: string;
+  inBlock?: { line: number; column: number };
+}
+
+export type Settled = { result: CodeResult } | { failure: Failure };
+
+/** `realm` names the run. Each has a global object of its own. */
+export type ToWorker =
+  | { type: 'job'; id: number; realm: number; job: Job }
+  | { type: 'calledBack'; id: number; value?: Wire; error?: string }
+  | { type: 'release'; realm: number };
+
+export type FromWorker =
+  | { type: 'ready' }
+  | ({ type: 'settled'; id: number } & Settled)
+  /** The job is waiting for something, so the thread is free for another. */
+  | { type: 'awaiting'; id: number }
+  | { type: 'callBack'; id: number; job: number; callback: number; args: Wire[] };
+
+/** Slots of the shared array, which count the messages sent each way. */
+export const TO_WORKER = 0;
+export const FROM_WORKER = 1;
+
+/** Sleeping and waking a thread costs far more than a short call, so each side spins for a moment first. */
+const SPINS = require('node:os').availableParallelism() > 1 ? 20_000 : 0;
+
+export function announce(counts: Int32Array, slot: number): void {
+  Atomics.add(counts, slot, 1);
+  Atomics.notify(counts, slot);
+}
+
+/** Waits at most a millisecond for the count to move on from `seen`. */
+export function awaitMessage(counts: Int32Array, slot: number, seen: number): void {
+  for (let spins = SPINS; spins > 0; spins--) if (Atomics.load(counts, slot) !== seen) return;
+  Atomics.wait(counts, slot, seen, 1);
+}

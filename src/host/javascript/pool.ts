@@ -1,0 +1,165 @@
+// The worker threads for `js` and `node`. Calls stay on the first thread, and spread only while it is busy.
+import { availableParallelism } from 'node:os';
+import { Piscina } from 'piscina';
+import { fromData, MlldError } from '../../../vm/errors.ts';
+import type { Channel, CodeResult, Request } from '../../../vm/host.ts';
+import { builtFile } from '../../installation.ts';
+import { type Call, Lane } from './lane.ts';
+import type { Program, Settled } from './messages.ts';
+
+/** Threads for calls that each need their own. Calls that only compute never get more than there are cores. */
+const MAX_LANES = 32;
+
+/** How long a call waits for a busy thread before another is started: about what starting one costs. */
+const PATIENCE_MS = 30;
+
+export function resultOf(settled: Settled): CodeResult {
+  if ('result' in settled) return settled.result;
+  const { message, hint, inBlock } = settled.failure;
+  throw new MlldError('CODE_FAILED', fromData(message), { hint, inBlock });
+}
+
+export const programOf = ({ code, shadows, file, hasRequire }: Request<'js'>): Program => ({
+  code,
+  shadows,
+  file,
+  hasRequire,
+});
+
+/** Many runs can share one pool, each in a realm of its own. */
+export class Pool {
+  private readonly piscina: Piscina;
+  private lanes: Lane[] = [];
+  private waiting: Call[] = [];
+  private timer: NodeJS.Timeout | undefined;
+  private realms = 0;
+  private startFailures = 0;
+
+  constructor(env: NodeJS.ProcessEnv) {
+    this.piscina = new Piscina({
+      filename: builtFile('worker.cjs'),
+      minThreads: 0,
+      maxThreads: MAX_LANES,
+      atomics: 'disabled',
+      recordTiming: false,
+      execArgv: ['--no-warnings'],
+      env: env as Record<string, string>,
+    });
+    // A thread's failure reaches its calls through their lane.
+    this.piscina.on('error', () => {});
+    this.addLane();
+  }
+
+  openRealm(): number {
+    return this.realms++;
+  }
+
+  release(realm: number): void {
+    for (const lane of this.lanes) lane.release(realm);
+  }
+
+  async close(): Promise<void> {
+    clearTimeout(this.timer);
+    for (const lane of this.lanes) lane.end('The run has ended');
+    await this.piscina.destroy();
+  }
+
+  /** Answers at once if the thread does. Handles live on the first thread, so `native` jobs are pinned to it. */
+  run(call: Omit<Call, 'settle'>): CodeResult | Promise<CodeResult> {
+    let early: Settled | undefined;
+    const started: Call = { ...call, settle: (outcome) => (early = outcome) };
+    const lane = this.waiting.length === 0 ? this.laneFor(started) : undefined;
+    if (lane) lane.startAndLinger(started);
+    if (early) return resultOf(early);
+    call.channel.onCancel(() => {
+      this.waiting = this.waiting.filter((each) => each !== started);
+      for (const each of this.lanes) each.cancel(started);
+    });
+    const settled = new Promise<Settled>((resolve) => {
+      started.settle = resolve;
+    });
+    if (!lane) this.waiting.push(started);
+    this.dispatch();
+    return settled.then(resultOf);
+  }
+
+  private laneFor(call: Call): Lane | undefined {
+    return (call.job.kind === 'native' ? this.lanes.slice(0, 1) : this.lanes).find((lane) => lane.hasRoomFor(call));
+  }
+
+  private addLane(): void {
+    this.lanes.push(new Lane(this.piscina, () => this.dispatch()));
+  }
+
+  private dispatch(): void {
+    this.lanes = this.lanes.filter(({ isEnded }) => !isEnded);
+    for (let lane: Lane | undefined; this.waiting.length > 0 && (lane = this.laneFor(this.waiting[0])); ) {
+      lane.start(this.waiting.shift() as Call);
+      this.startFailures = 0;
+      clearTimeout(this.timer);
+      this.timer = undefined;
+    }
+    if (this.waiting.length === 0) return;
+    if (this.lanes.length === 0) this.replaceLanes();
+    else if (this.lanes.every(({ isReady }) => isReady)) this.timer ??= setTimeout(() => this.widen(), PATIENCE_MS);
+  }
+
+  private replaceLanes(): void {
+    if (this.startFailures++ < 2) this.addLane();
+    else
+      for (const call of this.waiting.splice(0))
+        call.settle({ failure: { message: 'A JavaScript worker could not be started' } });
+  }
+
+  private widen(): void {
+    this.timer = undefined;
+    const most = this.waiting.some(({ isExclusive }) => isExclusive) ? MAX_LANES : Math.max(availableParallelism(), 2);
+    for (let wanted = this.waiting.length; wanted > 0 && this.lanes.length < most; wanted--) this.addLane();
+  }
+}
+
+/** One run's use of a pool. */
+export class JavaScript {
+  private readonly realm: number;
+  private readonly numbers = new Map<string, { number: number; program: Program }[]>();
+  private programs = 0;
+
+  constructor(readonly pool: Pool) {
+    this.realm = pool.openRealm();
+  }
+
+  run(request: Request<'js' | 'native'>, channel: Channel): CodeResult | Promise<CodeResult> {
+    const { realm, pool } = this;
+    if (request.kind === 'native') return pool.run({ realm, job: request, channel, isExclusive: false });
+    const { number, program } = this.numbered(request);
+    const env = Object.keys(request.env).length > 0 ? request.env : undefined;
+    const job = { kind: 'js', number, args: request.args, mx: request.mx, env } as const;
+    // A call that calls back must share its thread, or the call-back could wait for ever.
+    return pool.run({
+      realm,
+      job,
+      program,
+      channel,
+      isExclusive: (request.isTimed || env !== undefined) && !channel.callBack,
+    });
+  }
+
+  close(): void {
+    this.pool.release(this.realm);
+  }
+
+  private numbered(request: Request<'js'>): { number: number; program: Program } {
+    const { code, shadows, file, hasRequire } = request;
+    const alike = this.numbers.get(code.source) ?? [];
+    const isSame = (other: Program): boolean =>
+      other.file === file &&
+      other.hasRequire === hasRequire &&
+      (other.code.params === code.params || String(other.code.params) === String(code.params)) &&
+      (other.shadows === shadows || other.shadows.length + shadows.length === 0);
+    const known = alike.find(({ program }) => isSame(program));
+    if (known) return known;
+    const numbered = { number: this.programs++, program: programOf(request) };
+    this.numbers.set(code.source, [...alike, numbered]);
+    return numbered;
+  }
+}

@@ -1,0 +1,184 @@
+// Runs one script's JavaScript, in a global object of its own.
+import { createRequire, isBuiltin } from 'node:module';
+import { format, types } from 'node:util';
+import vm from 'node:vm';
+import type { Effects, Snippet, Wire } from '../../../vm/host.ts';
+import type { Failure, Job, Program, Settled } from './messages.ts';
+import { isPlainData, textualPrototype, toWire, withText } from './values.ts';
+
+type Callable = (...args: unknown[]) => unknown;
+type Factory = (console: object, mx: unknown, require: unknown) => Callable;
+
+export type CallBack = (callback: number, args: Wire[]) => Promise<Wire>;
+
+const BLOCK = 'mlld-block';
+const RESERVED =
+  /^(?:class|default|new|in|for|if|case|switch|function|var|const|return|this|with|import|export|enum|do|try)$/;
+const LOADER = { importModuleDynamically: vm.constants?.USE_MAIN_CONTEXT_DEFAULT_LOADER };
+
+const identifier = (name: string): string => (RESERVED.test(name) ? `_${name}` : name.replaceAll('-', '_'));
+
+function functionSource({ params, source }: Snippet, name = ''): string {
+  return `${/\bawait\b/.test(source) ? 'async ' : ''}function ${name}(${params.map(identifier)}) {\n${source}\n}`;
+}
+
+/** What one job prints. */
+export class Transcript {
+  stdout = '';
+  stderr = '';
+
+  /** Made on demand, as most code prints nothing. */
+  get console(): object {
+    const to =
+      (stream: 'stdout' | 'stderr') =>
+      (...args: unknown[]) => {
+        this[stream] += `${format(...args)}\n`;
+      };
+    const [log, error] = [to('stdout'), to('stderr')];
+    return Object.assign(Object.create(console), { log, info: log, debug: log, error, warn: error });
+  }
+}
+
+function failureOf(thrown: unknown, source = ''): Failure {
+  if (!types.isNativeError(thrown)) return { message: typeof thrown === 'string' ? thrown : format(thrown) };
+  const { name, message, stack = '' } = thrown;
+  const lines = source.split('\n');
+  const places = Array.from(stack.matchAll(new RegExp(`#${BLOCK}:(\\d+)(?::(\\d+))?`, 'g')), ([, line, column]) => ({
+    line: Number(line),
+    column: Number(column ?? (lines[Number(line) - 1] ?? '').search(/\S|$/) + 1),
+  }));
+  const inBlock = places.find(({ line }) => line >= 1 && line <= lines.length);
+  const usesAt = name === 'SyntaxError' && /@[A-Za-z_]/.test(lines[(inBlock?.line ?? 0) - 1] ?? '');
+  const needsNode = message === 'require is not defined' && 'Use node { … } instead of js { … } to have require.';
+  const hint =
+    needsNode ||
+    (usesAt || name === 'ReferenceError' ? 'Code sees only its parameters, and names them without @.' : undefined);
+  return { message: name === 'Error' ? message : `${name}: ${message}`, hint, inBlock };
+}
+
+export class Realm {
+  /** Without this constant, every use of a global such as `Math` goes through an interceptor. */
+  private readonly global = vm.createContext(vm.constants?.DONT_CONTEXTIFY ?? {});
+  private readonly own: Pick<typeof globalThis, 'JSON' | 'Array' | 'Object' | 'RegExp'>;
+  private readonly textual: { array: object; object: object };
+  private readonly programs = new Map<number, Program & { factory?: Factory; require?: unknown; logs?: boolean }>();
+  private readonly handles: { value: unknown; owner: unknown }[] = [];
+
+  constructor() {
+    const inside = vm.runInContext('globalThis', this.global);
+    this.own = inside;
+    this.textual = {
+      array: textualPrototype(inside.Array.prototype),
+      object: textualPrototype(inside.Object.prototype),
+    };
+    for (const name of Object.getOwnPropertyNames(globalThis).filter((each) => !(each in inside))) {
+      const set = (value: unknown): unknown =>
+        Object.defineProperty(this.global, name, { value, writable: true, configurable: true });
+      Object.defineProperty(this.global, name, { get: () => Reflect.get(globalThis, name), set, configurable: true });
+    }
+    this.global.global = inside;
+  }
+
+  /** Gives a promise only if the code does. */
+  run(job: Job, transcript: Transcript, callBack: CallBack): Settled | Promise<Settled> {
+    if (job.kind === 'js' && job.program) this.programs.set(job.number, job.program);
+    const failed = (thrown: unknown): Settled => ({
+      failure: failureOf(thrown, job.kind === 'js' ? this.programs.get(job.number)?.code.source : ''),
+    });
+    const settled = (value: unknown): Settled => {
+      const wire = job.kind === 'js' ? toWire(value) : this.toNativeWire(value);
+      return { result: { value: wire, stdout: transcript.stdout, stderr: transcript.stderr } };
+    };
+    try {
+      const value = job.kind === 'js' ? this.runCode(job, transcript, callBack) : this.runNative(job, callBack);
+      return types.isPromise(value) ? Promise.resolve(value).then(settled).catch(failed) : settled(value);
+    } catch (thrown) {
+      return failed(thrown);
+    }
+  }
+
+  private runCode({ number, args, mx }: Job & { kind: 'js' }, transcript: Transcript, callBack: CallBack): unknown {
+    const program = this.programs.get(number);
+    if (!program) throw new Error('the code was never sent');
+    if (!program.factory) {
+      const shadows = program.shadows.map((shadow) => functionSource(shadow, identifier(shadow.name))).join('\n');
+      const source = `(function (console, mx${program.hasRequire ? ', require' : ''}) { return ${functionSource(program.code)};\n${shadows}\n})`;
+      program.factory = new vm.Script(source, {
+        filename: `${program.file}#${BLOCK}`,
+        lineOffset: -1,
+        ...LOADER,
+      }).runInContext(this.global) as Factory;
+      program.require = program.hasRequire && createRequire(program.file);
+      program.logs = source.split(/\bconsole\b/).length > 2;
+    }
+    const body = program.factory(
+      program.logs ? transcript.console : console,
+      mx && this.own.JSON.parse(mx),
+      program.require,
+    );
+    return body(...args.map((wire) => this.fromWire(wire, callBack)));
+  }
+
+  private async runNative(job: Effects['native'][0], callBack: CallBack): Promise<unknown> {
+    if (job.action === 'import') {
+      const bare = job.specifier.replace(/^@/, '');
+      const name = isBuiltin(bare) || !bare.includes('/') ? bare : job.specifier;
+      const namespace = await new vm.Script('(name) => import(name)', {
+        filename: job.file,
+        ...LOADER,
+      }).runInThisContext()(name);
+      return this.keep(namespace, undefined);
+    }
+    const { value, owner } = this.handles[job.handle];
+    // A CommonJS module's exports are its default export's members.
+    const holder = Object(
+      job.key !== undefined && types.isModuleNamespaceObject(value) && !(job.key in (value as object))
+        ? Reflect.get(value as object, 'default')
+        : value,
+    );
+    const member =
+      job.key === undefined ? (types.isModuleNamespaceObject(value) ? holder.default : value) : holder[job.key];
+    if (job.action === 'get') return typeof member === 'function' ? this.keep(member, holder) : member;
+    if (typeof member !== 'function') throw new TypeError(`${job.key ?? 'this value'} is not a function`);
+    const args = job.args.map((wire) => this.fromWire(wire, callBack));
+    const result = await (job.action === 'new'
+      ? Reflect.construct(member, args)
+      : member.apply(job.key === undefined ? owner : holder, args));
+    if (typeof result?.[Symbol.asyncIterator] !== 'function' || job.action === 'new') return result;
+    const items: unknown[] = [];
+    for await (const item of result) items.push(Buffer.isBuffer(item) ? String(item) : item);
+    return items;
+  }
+
+  private keep(value: unknown, owner: unknown): Kept {
+    const isFunction = typeof value === 'function';
+    const isNamed =
+      !isFunction &&
+      typeof Object(value).toString === 'function' &&
+      Object(value).toString !== Object.prototype.toString;
+    const name = isFunction ? value.name : isNamed ? String(value) : `[${Object(value).constructor?.name ?? 'module'}]`;
+    return new Kept({ handle: this.handles.push({ value, owner }) - 1, name, isFunction });
+  }
+
+  private toNativeWire(value: unknown): Wire {
+    if (value instanceof Kept) return value.wire;
+    return isPlainData(value) ? toWire(value) : this.keep(value, undefined).wire;
+  }
+
+  private fromWire(wire: Wire, callBack: CallBack): unknown {
+    if ('scalar' in wire) return wire.scalar;
+    if ('regex' in wire) return new this.own.RegExp(...wire.regex);
+    if ('handle' in wire) return this.handles[wire.handle]?.value;
+    if ('callback' in wire)
+      return async (...args: unknown[]) => this.fromWire(await callBack(wire.callback, args.map(toWire)), callBack);
+    const data = this.own.JSON.parse(wire.json);
+    return wire.text === undefined
+      ? data
+      : withText(data, wire.text, this.textual[Array.isArray(data) ? 'array' : 'object']);
+  }
+}
+
+/** A value that has already been given a handle. */
+class Kept {
+  constructor(readonly wire: Wire) {}
+}

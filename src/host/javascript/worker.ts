@@ -1,0 +1,112 @@
+// The long-lived piscina task: it serves jobs from a message port until its thread is ended.
+import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
+import type { Environment, Wire } from '../../../vm/host.ts';
+import {
+  announce,
+  awaitMessage,
+  FROM_WORKER,
+  type FromWorker,
+  type Job,
+  TO_WORKER,
+  type ToWorker,
+} from './messages.ts';
+import { Realm, Transcript } from './realm.ts';
+
+/** Jobs taken straight from the port before the thread's own timers get a turn. */
+const MAX_BURST = 1000;
+
+/** Changes the environment, and gives the changes that undo that. */
+function changeEnvironment(changes: Environment): Environment {
+  const before = Object.fromEntries(Object.keys(changes).map((name) => [name, process.env[name] ?? null]));
+  for (const [name, value] of Object.entries(changes)) {
+    if (value === null) delete process.env[name];
+    else process.env[name] = value;
+  }
+  return before;
+}
+
+class Server {
+  private readonly realms = new Map<number, Realm>();
+  private readonly callsBack = new Map<number, { resolve(value: Wire): void; reject(error: Error): void }>();
+  private nextCallBack = 0;
+  private awaiting = 0;
+  private transcript = new Transcript();
+
+  constructor(
+    private readonly port: MessagePort,
+    private readonly counts: Int32Array,
+  ) {
+    // Whatever code writes directly must not get past the gate either.
+    for (const stream of ['stdout', 'stderr'] as const) {
+      const write = (chunk: unknown): boolean => {
+        this.transcript[stream] += String(chunk);
+        return true;
+      };
+      Object.defineProperty(process, stream, {
+        value: Object.assign(new (require('node:events'))(), { write }),
+        configurable: true,
+      });
+    }
+    port.on('message', (message: ToWorker) => this.serveBurst(message));
+    this.send({ type: 'ready' });
+  }
+
+  private serveBurst(first: ToWorker): void {
+    let message: ToWorker | undefined = first;
+    for (let served = 1; message; served++) {
+      const seen = Atomics.load(this.counts, TO_WORKER);
+      this.serve(message);
+      if (this.awaiting > 0 || served === MAX_BURST) return;
+      awaitMessage(this.counts, TO_WORKER, seen);
+      message = receiveMessageOnPort(this.port)?.message;
+    }
+  }
+
+  private serve(message: ToWorker): void {
+    if (message.type === 'job') this.run(message.id, message.realm, message.job);
+    else if (message.type === 'release') this.realms.delete(message.realm);
+    else {
+      const waiting = this.callsBack.get(message.id);
+      this.callsBack.delete(message.id);
+      if (message.value) waiting?.resolve(message.value);
+      else waiting?.reject(new Error(message.error));
+    }
+  }
+
+  private run(id: number, realmId: number, job: Job): void {
+    const realm = this.realms.get(realmId) ?? new Realm();
+    this.realms.set(realmId, realm);
+    this.transcript = new Transcript();
+    const undo = job.kind === 'js' && job.env ? changeEnvironment(job.env) : undefined;
+    const settled = realm.run(job, this.transcript, (callback, args) => this.callBack(id, callback, args));
+    if (!(settled instanceof Promise)) {
+      if (undo) changeEnvironment(undo);
+      this.send({ type: 'settled', id, ...settled });
+      return;
+    }
+    this.awaiting++;
+    const notice = setImmediate(() => this.send({ type: 'awaiting', id }));
+    settled.then((outcome) => {
+      this.awaiting--;
+      clearImmediate(notice);
+      if (undo) changeEnvironment(undo);
+      this.send({ type: 'settled', id, ...outcome });
+    });
+  }
+
+  private callBack(job: number, callback: number, args: Wire[]): Promise<Wire> {
+    const id = this.nextCallBack++;
+    this.send({ type: 'callBack', id, job, callback, args });
+    return new Promise((resolve, reject) => this.callsBack.set(id, { resolve, reject }));
+  }
+
+  private send(message: FromWorker): void {
+    this.port.postMessage(message);
+    announce(this.counts, FROM_WORKER);
+  }
+}
+
+export default function serve({ port, counts }: { port: MessagePort; counts: Int32Array }): Promise<never> {
+  new Server(port, counts);
+  return new Promise(() => {});
+}

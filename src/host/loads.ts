@@ -1,0 +1,34 @@
+import { dirname } from 'node:path';
+import type { FileContent, Reply, Request } from '../../vm/host.ts';
+import { expandHome, namesIn, readText, statOf } from './files.ts';
+
+const tinyglobby = (): typeof import('tinyglobby') => require('tinyglobby');
+
+const isWebPage = (path: string): boolean => /\.html?$/i.test(path);
+
+function matching(pattern: string): string[] {
+  // The folders before the first wildcard are a place, not a pattern, whatever characters they hold.
+  const split = pattern.lastIndexOf('/', pattern.search(/\*|\{[^/]*,[^/]*\}/)) + 1;
+  const options = { cwd: pattern.slice(0, split), absolute: true, expandDirectories: false };
+  return tinyglobby().globSync(pattern.slice(split), options).sort();
+}
+
+export function find(request: Request<'find'>): Reply<'find'> {
+  const path = expandHome(request.path);
+  if (request.isGlob) return { paths: matching(path) };
+  const found = statOf(path);
+  if (found && !found.isDirectory()) return { paths: [path] };
+  return { paths: [], isFolder: found !== undefined, near: namesIn(dirname(path)) };
+}
+
+async function converted(path: string, withDefinitions: boolean): Promise<FileContent> {
+  const text = readText(path);
+  if (withDefinitions) return { text, definitions: await (await import('./definitions.ts')).definitionsIn(path, text) };
+  return isWebPage(path) ? (await import('./web-page.ts')).readWebPage(text) : { text };
+}
+
+export function read({ paths, withDefinitions }: Request<'read'>): Reply<'read'> | Promise<Reply<'read'>> {
+  if (withDefinitions || paths.some(isWebPage))
+    return Promise.all(paths.map((path) => converted(path, withDefinitions)));
+  return paths.map((path) => ({ text: readText(path) }));
+}

@@ -1,0 +1,156 @@
+// The Host that answers with the real world.
+import { MlldError } from '../../vm/errors.ts';
+import type { Channel, CodeResult, EffectKind, Host, Reply, Request } from '../../vm/host.ts';
+import { builtFile } from '../installation.ts';
+import type { Compiler } from '../modules/cache.ts';
+import { importFrom } from '../modules/resolve.ts';
+import { appendText, findProjectRoot, writeAtomically } from './files.ts';
+import type { JavaScript, Pool } from './javascript/pool.ts';
+import { find, read } from './loads.ts';
+import type { Processes } from './processes.ts';
+
+export interface NodeHostOptions {
+  /** The folder of the script. */
+  folder: string;
+  env: NodeJS.ProcessEnv;
+  compiler: Compiler;
+  print(request: Request<'print'>): void;
+  /** Whether the script may read this process's standard input. */
+  hasStdin?: boolean;
+  /** Called before the first child process starts. */
+  onFirstChild?(): void;
+  /** JavaScript workers shared with other runs. */
+  pool?: Pool;
+}
+
+type Answers = {
+  [Kind in EffectKind]: (request: Request<Kind>, channel: Channel) => Reply<Kind> | Promise<Reply<Kind>>;
+};
+
+/** setTimeout treats anything longer as no time at all. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+const IMPORTABLE_VARIABLE = /^(?:MLLD_.*|NODE_ENV|DEBUG|CI|HOME|USER|PATH)$/;
+
+function sleep(milliseconds: number, channel: Channel): Promise<undefined> {
+  return new Promise((resolve) => {
+    const rest = milliseconds - MAX_TIMER_MS;
+    const timer = setTimeout(
+      () => resolve(rest > 0 ? sleep(rest, channel) : undefined),
+      Math.min(milliseconds, MAX_TIMER_MS),
+    );
+    channel.onCancel(() => clearTimeout(timer));
+  });
+}
+
+async function readStandardInput(): Promise<string | null> {
+  return require('node:tty').isatty(0) ? null : require('node:stream/consumers').text(process.stdin);
+}
+
+export class NodeHost implements Host {
+  private knownRoot: string | undefined;
+  private loadingProcesses: Promise<Processes> | undefined;
+  private loadingJavaScript: Promise<JavaScript> | undefined;
+  private javaScript: JavaScript | undefined;
+
+  constructor(private readonly options: NodeHostOptions) {}
+
+  request<Kind extends EffectKind>(request: Request<Kind>, channel: Channel): Reply<Kind> | Promise<Reply<Kind>> {
+    return this.answers[request.kind](request, channel);
+  }
+
+  get root(): string {
+    this.knownRoot ??= findProjectRoot(this.options.folder);
+    return this.knownRoot;
+  }
+
+  /** Starts a worker ahead of the first call, which hides most of its start-up. */
+  prepareJavaScript(): Promise<JavaScript> {
+    this.loadingJavaScript ??= import('./javascript/pool.ts').then(({ JavaScript, Pool }) => {
+      this.javaScript = new JavaScript(this.options.pool ?? new Pool(this.options.env));
+      return this.javaScript;
+    });
+    return this.loadingJavaScript;
+  }
+
+  /** Resolves once every cancelled child process is gone. */
+  async endChildren(): Promise<void> {
+    await (await this.loadingProcesses)?.close();
+  }
+
+  /** Also ends the workers, for a process that goes on after the run. */
+  async close(): Promise<void> {
+    const javaScript = await this.loadingJavaScript;
+    javaScript?.close();
+    if (!this.options.pool) await javaScript?.pool.close();
+    await this.endChildren();
+  }
+
+  private processes(): Promise<Processes> {
+    this.loadingProcesses ??= import('./processes.ts').then(({ Processes }) => {
+      this.options.onFirstChild?.();
+      return new Processes({ ...this.options.env });
+    });
+    return this.loadingProcesses;
+  }
+
+  private runJavaScript(request: Request<'js' | 'native'>, channel: Channel): CodeResult | Promise<CodeResult> {
+    return (
+      this.javaScript?.run(request, channel) ?? this.prepareJavaScript().then((ready) => ready.run(request, channel))
+    );
+  }
+
+  private async runJavaScriptIn(cwd: string, request: Request<'js'>, channel: Channel): Promise<CodeResult> {
+    const { programOf, resultOf } = await import('./javascript/pool.ts');
+    // An undefined scalar would vanish from the JSON, and a missing argument is undefined anyway.
+    const args = request.args.filter((wire) => !('scalar' in wire) || wire.scalar !== undefined);
+    const stdin = JSON.stringify({ kind: 'js', number: 0, program: programOf(request), args, mx: request.mx });
+    const argv = [process.execPath, '--no-warnings', builtFile('child.cjs')];
+    const { stdout, stderr, exitCode } = await (await this.processes()).run(
+      { argv, cwd, stdin, env: request.env },
+      channel,
+    );
+    const split = stdout.lastIndexOf('\0');
+    if (split === -1)
+      throw new MlldError('CODE_FAILED', `The JavaScript process exited with status ${exitCode}`, { exitCode });
+    const result = resultOf(JSON.parse(stdout.slice(split + 1)));
+    return {
+      value: Object.keys(result.value).length > 0 ? result.value : { scalar: undefined },
+      stdout: stdout.slice(0, split) + result.stdout,
+      stderr: stderr + result.stderr,
+    };
+  }
+
+  private readonly answers: Answers = {
+    print: (request) => void this.options.print(request),
+    sleep: ({ milliseconds }, channel) => sleep(milliseconds, channel),
+    now: () => {
+      const fixed = this.options.env.MLLD_MOCK_TIME;
+      return new Date(fixed ? (/^\d+$/.test(fixed) ? Number(fixed) * 1000 : fixed) : Date.now()).toISOString();
+    },
+    root: () => this.root,
+    stdin: () => (this.options.hasStdin ? readStandardInput() : null),
+    environment: ({ names }) => {
+      const { env } = this.options;
+      return Object.fromEntries(
+        names.flatMap((name) => (IMPORTABLE_VARIABLE.test(name) && env[name] !== undefined ? [[name, env[name]]] : [])),
+      );
+    },
+    command: async (request, channel) => (await this.processes()).run(request, channel),
+    sh: async (request, channel) => (await this.processes()).shell(request, channel),
+    py: async (request, channel) => (await import('./python.ts')).runPython(await this.processes(), request, channel),
+    js: (request, channel) =>
+      request.cwd === undefined
+        ? this.runJavaScript(request, channel)
+        : this.runJavaScriptIn(request.cwd, request, channel),
+    native: (request, channel) => this.runJavaScript(request, channel),
+    find,
+    read,
+    write: ({ path, text, append }) => void (append ? appendText : writeAtomically)(path, text),
+    // The VM keeps the state. Storing it is up to whoever embeds the run.
+    state: () => undefined,
+    import: (request) => importFrom(request, this.root, this.options.compiler),
+    needs: async (request, channel) =>
+      (await import('./needs.ts')).unmetNeeds(request, this.options.env, await this.processes(), channel),
+  };
+}

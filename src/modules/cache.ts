@@ -1,0 +1,51 @@
+// Compiling, with the result kept in the user's cache folder. The compiler is loaded only on a miss.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Chunk, Source } from '../../vm/bytecode/chunk.ts';
+import { crc32, decode } from '../../vm/bytecode/mldc.ts';
+import { writeAtomically } from '../host/files.ts';
+import { BUILD } from '../installation.ts';
+
+export type Compiler = (source: Source, path: string) => Chunk | Promise<Chunk>;
+
+export const compileAfresh: Compiler = async (source, file) =>
+  (await import('../../compiler/index.ts')).compile(source, { file });
+
+export function cacheFolder({ MLLD_CACHE_DIR, XDG_CACHE_HOME, HOME }: NodeJS.ProcessEnv): string | undefined {
+  const caches = XDG_CACHE_HOME || (HOME && join(HOME, process.platform === 'darwin' ? 'Library/Caches' : '.cache'));
+  return MLLD_CACHE_DIR || (caches && join(caches, 'mlld')) || undefined;
+}
+
+const variantOf = ({ mode, params }: Source): string => `${mode} ${params ?? ''}`;
+
+/** An entry holds its source, so it is valid exactly when that is the same. Times are never trusted. */
+function cached(entry: string, source: Source): Chunk | undefined {
+  try {
+    const { manifest, chunks: [chunk] = [] } = decode(readFileSync(entry), entry);
+    return manifest === BUILD && chunk.source.text === source.text && variantOf(chunk.source) === variantOf(source)
+      ? chunk
+      : undefined;
+  } catch {
+    // A missing or damaged entry only costs a compile.
+    return undefined;
+  }
+}
+
+async function compileAndStore(entry: string, source: Source, path: string): Promise<Chunk> {
+  const chunk = await compileAfresh(source, path);
+  const { encode } = await import('../../vm/bytecode/encoder.ts');
+  try {
+    writeAtomically(entry, encode(BUILD, [chunk]), 0o600);
+  } catch {
+    // So does a cache that cannot be written.
+  }
+  return chunk;
+}
+
+export function cachingCompiler(folder: string | undefined): Compiler {
+  if (folder === undefined) return compileAfresh;
+  return (source, path) => {
+    const entry = join(folder, `${crc32(Buffer.from(`${path} ${variantOf(source)}`)).toString(16)}.mldc`);
+    return cached(entry, source) ?? compileAndStore(entry, source, path);
+  };
+}

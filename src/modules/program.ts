@@ -1,0 +1,99 @@
+// A compiled script together with the files that it imports by name, which is what a `.mldc` file holds.
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import type { Chunk, Constant } from '../../vm/bytecode/chunk.ts';
+import { decode } from '../../vm/bytecode/mldc.ts';
+import { MlldError } from '../../vm/errors.ts';
+import type { Host, Imported, Request } from '../../vm/host.ts';
+import { findProjectRoot } from '../host/files.ts';
+import { type Compiler, compileAfresh } from './cache.ts';
+import { importFrom } from './resolve.ts';
+
+export interface Program {
+  /** Where the script is, or would be beside its `.mldc`. */
+  path: string;
+  chunk: Chunk;
+  /** The answer to each import that was settled when it was compiled. */
+  embedded: Map<string, Imported>;
+}
+
+/** An import as stored: its paths are relative to the script's folder, and its chunks are numbers. */
+type Stored = { kind: Imported['kind']; path: string; chunk?: number; text?: string; entries?: [string, Stored][] };
+
+type Manifest = { name: string; imports: [key: string, Stored][] };
+
+function keyOf(folder: string, { from, specifier, spec, skipDirs }: Omit<Request<'import'>, 'kind'>): string {
+  return JSON.stringify([relative(folder, from), specifier, spec.type, spec.params, skipDirs]);
+}
+
+export const unlinked = (path: string, chunk: Chunk): Program => ({ path, chunk, embedded: new Map() });
+
+/** Compiles everything that the script imports by a literal path, and what those files import. */
+export async function link(path: string, chunk: Chunk, compiler: Compiler): Promise<Program> {
+  const program = unlinked(path, chunk);
+  const root = findProjectRoot(dirname(path));
+  const visit = async (imported: Imported): Promise<void> => {
+    if (imported.kind === 'folder') for (const [, entry] of imported.entries) await visit(entry);
+    if (imported.kind !== 'module') return;
+    for (const { at, ...dependency } of imported.chunk.dependencies) {
+      const request = { kind: 'import', from: imported.path, ...dependency } as const;
+      const key = keyOf(dirname(path), request);
+      if (program.embedded.has(key)) continue;
+      const found = await importFrom(request, root, compiler).catch((error) => {
+        if (error instanceof MlldError)
+          error.trace.push({ file: imported.path, source: imported.chunk.source.text, offset: at });
+        throw error;
+      });
+      program.embedded.set(key, found);
+      await visit(found);
+    }
+  };
+  await visit({ kind: 'module', path, chunk });
+  return program;
+}
+
+export async function encodeProgram({ path, chunk, embedded }: Program): Promise<Buffer> {
+  const chunks = [chunk];
+  const store = (imported: Imported): Stored => {
+    const stored: Stored = { kind: imported.kind, path: relative(dirname(path), imported.path) };
+    if (imported.kind === 'data') return { ...stored, text: imported.text };
+    if (imported.kind === 'folder')
+      return { ...stored, entries: imported.entries.map(([key, entry]) => [key, store(entry)]) };
+    return { ...stored, chunk: chunks.push(imported.chunk) - 1 };
+  };
+  const manifest: Manifest = {
+    name: basename(path),
+    imports: Array.from(embedded, ([key, imported]) => [key, store(imported)]),
+  };
+  return (await import('../../vm/bytecode/encoder.ts')).encode(manifest as Constant, chunks);
+}
+
+/** A file of an older format is compiled again from the sources inside it. */
+export async function decodeProgram(bytes: Buffer, file: string): Promise<Program> {
+  const archive = decode(bytes, basename(file));
+  const { name, imports } = (archive.manifest ?? {}) as Partial<Manifest>;
+  if (typeof name !== 'string' || !Array.isArray(imports)) {
+    throw new MlldError('BAD_BYTECODE', `Cannot run ${basename(file)}: it was not made by \`mlld compile\``);
+  }
+  const folder = dirname(file);
+  const chunks = archive.chunks ?? (await Promise.all(archive.sources.map((source) => compileAfresh(source, file))));
+  const restore = (stored: Stored): Imported => {
+    const entries = stored.entries?.map(([key, entry]) => [key, restore(entry)]);
+    return { ...stored, path: resolve(folder, stored.path), chunk: chunks[stored.chunk ?? -1], entries } as Imported;
+  };
+  return {
+    path: join(folder, name),
+    chunk: chunks[0],
+    embedded: new Map(imports.map(([key, stored]) => [key, restore(stored)])),
+  };
+}
+
+/** Answers the program's embedded imports itself, and leaves the rest to `host`. */
+export function withEmbedded(host: Host, { path, embedded }: Program): Host {
+  if (embedded.size === 0) return host;
+  return {
+    request(request, channel) {
+      const found = request.kind === 'import' && embedded.get(keyOf(dirname(path), request as Request<'import'>));
+      return (found as never) || host.request(request, channel);
+    },
+  };
+}

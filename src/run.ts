@@ -1,0 +1,44 @@
+// Running a program against the real world: what the command line and the tests share.
+import { dirname } from 'node:path';
+import { MlldError } from '../vm/errors.ts';
+import type { Host } from '../vm/host.ts';
+import type { Module } from '../vm/module.ts';
+import { Run, type RunOptions } from '../vm/run.ts';
+import { NodeHost, type NodeHostOptions } from './host/node-host.ts';
+import { type Program, withEmbedded } from './modules/program.ts';
+
+export interface ExecutionOptions extends RunOptions, Omit<NodeHostOptions, 'folder'> {
+  /** Puts another Host around the real one. */
+  wrapHost?(host: Host): Host;
+}
+
+function countFrom(env: NodeJS.ProcessEnv, name: string): number | undefined {
+  if (!env[name]) return undefined;
+  if (/^[1-9]\d*$/.test(env[name])) return Number(env[name]);
+  throw new MlldError('USAGE', `${name} must be a whole number of 1 or more, not '${env[name]}'`);
+}
+
+/** One run of a program. Call `start` once. */
+export class Execution {
+  readonly host: NodeHost;
+  readonly run: Run;
+
+  constructor(
+    private readonly program: Program,
+    options: ExecutionOptions,
+  ) {
+    const { env, wrapHost = (host) => host } = options;
+    this.host = new NodeHost({ ...options, folder: dirname(program.path) });
+    this.run = new Run(wrapHost(withEmbedded(this.host, program)), {
+      recursionDepth: countFrom(env, 'MLLD_RECURSION_DEPTH'),
+      parallelLimit: countFrom(env, 'MLLD_PARALLEL_LIMIT'),
+      ...options,
+    });
+  }
+
+  async start(): Promise<Module> {
+    const { chunk, path } = this.program;
+    if (chunk.usesJavaScript) await this.host.prepareJavaScript();
+    return this.run.start(chunk, path);
+  }
+}
