@@ -1,0 +1,124 @@
+import { expect, test } from 'vitest';
+import { Kind } from '../vm/gate/gate.ts';
+import { run } from './support/run.ts';
+
+/** Runs a script under a gate that watches everything and only takes notes. */
+async function operationsOf(source, files) {
+  const seen = [];
+  const scope = {
+    watches: Object.values(Kind).reduce((all, kind) => all | kind),
+    pass(fiber, operation) {
+      const labels = operation.inputs.flatMap(({ label }) => fiber.table.names(label));
+      seen.push({ kind: operation.kind, isSecret: labels.includes('secret') });
+      return operation.perform(operation.inputs);
+    },
+  };
+  const { error } = await run(source, { files, scope });
+  expect(error).toBeUndefined();
+  return seen;
+}
+
+const PRELUDE = `var secret @s = "data.txt"
+exe @f(x) = "ok"
+exe @again(x) = when [ * => done "ok" ]
+var @tools = { f: @f }
+`;
+
+const FILES = { 'data.txt': 'text', 'data.txt.mld': 'var @a = 1', 'data.txt.att': 'text' };
+
+const WAYS = {
+  call: [
+    '@f(@s)',
+    'run @f(@s)',
+    'var @v = @f(@s)',
+    'var @v = `text @f(@s)`',
+    'var @v = @tools.f(@s)',
+    'var @v = @tools["f"](@s)',
+    'var @v = @s | @f',
+    'var @v = "x" | @f(@s)',
+    'var @v = `@s|@f text`',
+    'var @v = @s with { pipeline: [@f] }',
+    'var @v = @s | @f || @f',
+    'var @v = || @f(@s) || @f("x")',
+    'var @v = @s | while(1) @again',
+    'var @v = foreach @f([@s])',
+    'for parallel @x in [@s] => @f(@x)',
+    'var @v = try @f(@s) with { timeout: 10s }',
+    'var @g = new @f(@s)\nvar @v = @g()',
+    'exe @use(g, x) = js { return await g(x) }\nvar @v = @use(@f, @s)',
+    'when @f(@s) => log "x"',
+  ],
+  command: [
+    'run cmd { echo @s }',
+    'run { echo "@s" }',
+    'run "echo @s"',
+    'var @v = cmd { echo @s }',
+    'var @v = { k: run cmd { echo @s } }',
+    'exe @c(x) = cmd { echo @x }\n@c(@s)',
+    'exe @c(x) = cmd { echo "$x" }\n@c(@s)',
+    'var @v = @s | cmd { cat }',
+    'run @s | { cat }',
+    'run cmd { cat } with { stdin: @s }',
+    'exe @c() = cmd { cat }\nvar @v = @s | @c',
+    'output @s to env:LEAK\nrun cmd { true }',
+  ],
+  code: [
+    'run js(@s) { s }',
+    'run node(@s) { s }',
+    'run sh(@s) { echo "$s" }',
+    'run py(@s) { print(s) }',
+    'exe @c(x) = js { x }\n@c(@s)',
+    'var @v = @s | js { input }',
+    'run sh { cat } with { stdin: @s }',
+    'run js(@s):/ { s }',
+  ],
+  native: [
+    'import { basename } from node @path\nvar @v = @basename(@s)',
+    'import { posix } from node @path\nvar @v = @posix.basename(@s)',
+    'import { posix } from node @path\nvar @v = @posix[@s]',
+    'import { URLSearchParams } from node @url\nvar @v = new @URLSearchParams(@s)',
+  ],
+  load: ['var @v = <@s>', 'var @v = <@s>?', 'var @v = `text <@s>`', 'var @v = <@s*>', 'var @v = <data.txt # "@s"?>'],
+  import: ['import "@s\\.mld" as @m', 'import { @a } from "@s\\.mld"', 'exe @t() = template "@s\\.att"'],
+  write: [
+    'output @s to "out.txt"',
+    'output "x" to "@s\\.out"',
+    'append @s to "out.log"',
+    'output @s to env:NAME',
+    'output @s to "state://key"',
+    'var @v = @s | output to "out.txt"',
+    'var @v = @s | append "out.log"',
+    'show @s\noutput to "document.txt"',
+  ],
+  show: [
+    'show @s',
+    'show `text @s`',
+    'output @s to stdout',
+    'var @v = @s | show',
+    'when true => @s',
+    'for @x in [@s] => @f(@x)',
+    'run @f(@s)',
+    '=> @s',
+  ],
+  log: [
+    'log @s',
+    'output @s to stderr',
+    'var @v = @s | log',
+    'var @v = js(@s) { console.error(s); return 1 }',
+    'var @v = js(@s) { process.stdout.write(s); return 1 }',
+    'var @v = sh(@s) { echo "$s" >&2 }',
+  ],
+  define: ['var @v = [@s]'],
+};
+
+test('the table has every kind of operation', () => {
+  expect(Object.keys(WAYS).sort()).toEqual(Object.keys(Kind).sort());
+});
+
+for (const [kind, ways] of Object.entries(WAYS)) {
+  test.each(ways)(`the gate sees a ${kind}, with its labels, in: %s`, async (way) => {
+    const before = await operationsOf(PRELUDE, FILES);
+    const seen = await operationsOf(PRELUDE + way, FILES);
+    expect(seen.slice(before.length)).toContainEqual({ kind, isSecret: true });
+  });
+}

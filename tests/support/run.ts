@@ -1,0 +1,42 @@
+import { join } from 'node:path';
+import { compile } from '../../compiler/index.ts';
+import { formatError } from '../../src/diagnostics.ts';
+import { Pool } from '../../src/host/javascript/pool.ts';
+import { unlinked } from '../../src/modules/program.ts';
+import { readSource } from '../../src/modules/sources.ts';
+import { Execution } from '../../src/run.ts';
+import { MlldError } from '../../vm/errors.ts';
+import { project } from './project.ts';
+
+let pool: Pool | undefined;
+
+/**
+ * Runs a script in this process, against the real host, in a fresh folder or in `folder`.
+ * An error is returned, and is also printed to `stderr` as the command would print it.
+ */
+export async function run(source, { files = {}, folder, name = 'main.mld', optimise, env, ...options } = {}) {
+  const cwd = folder ?? project({ ...files, [name]: source });
+  const path = join(cwd, name);
+  const result = { stdout: '', stderr: '', error: undefined, folder: cwd };
+  const compiler = (text, file) => compile(text, { file, optimise });
+  let execution: Execution | undefined;
+  try {
+    execution = new Execution(unlinked(path, compiler(readSource(path), path)), {
+      env: { ...process.env, ...env },
+      compiler,
+      // Workers keep the environment that they started with.
+      pool: env ? undefined : (pool ??= new Pool(process.env)),
+      print: ({ stream, text }) => {
+        result[stream] += text;
+      },
+      ...options,
+    });
+    await execution.start();
+  } catch (error) {
+    if (!(error instanceof MlldError)) throw error;
+    result.error = error;
+    result.stderr += formatError(error, { cwd });
+  }
+  await execution?.host.close();
+  return result;
+}
