@@ -70,6 +70,8 @@ export class ChunkBuilder {
   readonly dependencies: Dependency[] = [];
   exports: Chunk['exports'] = null;
   frontmatter: Constant = null;
+  resume: string | null = null;
+  readonly checkpoints: string[] = [];
   usesJavaScript = false;
   usesDocument = false;
   private readonly functions: FunctionBuilder[] = [];
@@ -105,13 +107,16 @@ export class ChunkBuilder {
     const code: number[] = [];
     const positions: number[] = [];
     const functions = this.functions.map((builder) => this.assemble(builder, code, positions));
-    const { source, constants, exports, frontmatter, dependencies, usesJavaScript, usesDocument } = this;
+    const { source, constants, exports, frontmatter, dependencies, resume, checkpoints, usesJavaScript, usesDocument } =
+      this;
     const tables = { constants, globals: [...this.globals.keys()], functions, exports, frontmatter, dependencies };
     return {
       source,
       code: Int32Array.from(code),
       positions: Int32Array.from(positions),
       ...tables,
+      resume,
+      checkpoints,
       usesJavaScript,
       usesDocument,
     };

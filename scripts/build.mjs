@@ -7,7 +7,9 @@ import { build } from 'rolldown';
 import { globSync } from 'tinyglobby';
 import { grammarPlugin } from './plugins.mjs';
 
-const { version, dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+const { version, dependencies, optionalDependencies, peerDependencies } = JSON.parse(
+  readFileSync('package.json', 'utf8'),
+);
 
 /** Libraries that are loaded with `require` on first use, each from a file of its own. */
 const LAZY_LIBRARIES = [
@@ -62,7 +64,7 @@ function bundle(input, output = {}) {
   return build({
     input,
     platform: 'node',
-    external: [...Object.keys(dependencies), 'msgpackr-extract'],
+    external: [...Object.keys({ ...dependencies, ...optionalDependencies, ...peerDependencies }), 'msgpackr-extract'],
     plugins: [grammarPlugin, inlineOpcodes, lazyLibraries, asciiOnly],
     transform: {
       target: 'node20',

@@ -1,10 +1,13 @@
 // Running a program against the real world: what the command line and the tests share.
+
 import { dirname } from 'node:path';
 import { MlldError } from '../vm/errors.ts';
 import type { Host } from '../vm/host.ts';
 import type { Module } from '../vm/module.ts';
 import { Run, type RunOptions } from '../vm/run.ts';
+import { withBoxes } from './host/boxes.ts';
 import { NodeHost, type NodeHostOptions } from './host/node-host.ts';
+import { withSecurity } from './host/security.ts';
 import { type Program, withEmbedded } from './modules/program.ts';
 
 export interface ExecutionOptions extends RunOptions, Omit<NodeHostOptions, 'folder'> {
@@ -29,7 +32,9 @@ export class Execution {
   ) {
     const { env, wrapHost = (host) => host } = options;
     this.host = new NodeHost({ ...options, folder: dirname(program.path) });
-    this.run = new Run(wrapHost(withEmbedded(this.host, program)), {
+    const root = (): string => this.host.root;
+    const world = withBoxes(withSecurity(withEmbedded(this.host, program), root, env), root);
+    this.run = new Run(wrapHost(world), {
       recursionDepth: countFrom(env, 'MLLD_RECURSION_DEPTH'),
       parallelLimit: countFrom(env, 'MLLD_PARALLEL_LIMIT'),
       ...options,

@@ -13,6 +13,8 @@ export class Context extends Opaque {
   readonly level: number;
   scope: Scope;
   options: Options;
+  /** The host's number for the innermost box. */
+  box: number | undefined;
   /** The nearest context that gives `@input` a value. */
   holder: Context | undefined;
   input: Value;
@@ -25,6 +27,7 @@ export class Context extends Opaque {
     this.level = outer ? outer.level + 1 : 0;
     this.scope = outer ? outer.scope : (parent as Scope);
     this.options = outer ? outer.options : {};
+    this.box = outer?.box;
     this.holder = outer?.holder;
     this.input = null;
     this.inputLabel = 0;

@@ -250,6 +250,7 @@ export class Fiber {
 }
 
 class RequestChannel implements Channel {
+  readonly box: number | undefined;
   isCancelled = false;
   private cancellers: (() => void)[] | undefined;
 
@@ -258,7 +259,9 @@ class RequestChannel implements Channel {
     private readonly ordinal: number,
     readonly emit: Channel['emit'],
     readonly callBack: Channel['callBack'],
-  ) {}
+  ) {
+    this.box = fiber.context.box;
+  }
 
   get id(): string {
     return `${this.fiber.path}#${this.ordinal}`;

@@ -1,4 +1,5 @@
 // The one door. Everything that the VM wants of the world is a request, and requests and replies are plain data.
+import type { BoxEffects } from './box.ts';
 import type { Chunk } from './bytecode/chunk.ts';
 import type { ImportSpec } from './bytecode/operands.ts';
 import type { Data } from './values/value.ts';
@@ -23,10 +24,25 @@ export interface Snippet {
   source: string;
 }
 
-interface Process {
+/** A secret that the host puts in a child's environment. It never enters the VM. */
+export interface Credential {
+  name: string;
+  /** `env:NAME`, `keychain` or `keychain:SERVICE/ACCOUNT`. */
+  from: string;
+  as: string;
+}
+
+/** What every command and code block is given. */
+export interface Launch {
+  env: Environment;
+  credentials: Credential[];
+  /** The labels of all its inputs. */
+  labels: readonly string[];
+}
+
+interface Process extends Launch {
   cwd: string;
   stdin?: string;
-  env: Environment;
 }
 
 export interface ProcessResult {
@@ -35,6 +51,8 @@ export interface ProcessResult {
   exitCode: number;
   /** Where the code failed, counted from the start of its block. */
   inBlock?: { line: number; column: number };
+  /** The labels of data that it could read, besides its inputs. */
+  labels?: string[];
 }
 
 export interface CodeResult {
@@ -59,6 +77,11 @@ export interface FileContent {
   /** For a web page, `text` is its main content as markdown. */
   page?: { title: string; description: string; html: string };
   definitions?: Definition[];
+  /** The labels that it was written with, and what wrote it. */
+  labels?: string[];
+  writers?: string[];
+  /** For a file of a workspace, how it has changed. */
+  diff?: string;
 }
 
 export type Imported =
@@ -67,7 +90,7 @@ export type Imported =
   | { kind: 'folder'; path: string; entries: [key: string, Imported][] };
 
 /** Each kind of request, as `[what is asked, what is answered]`. */
-export interface Effects {
+export interface Effects extends BoxEffects {
   print: [{ stream: 'stdout' | 'stderr'; text: string; labels: readonly string[] }, undefined];
   sleep: [{ milliseconds: number }, undefined];
   now: [object, string];
@@ -81,7 +104,7 @@ export interface Effects {
   sh: [Process & { source: string; variables: Record<string, string> }, ProcessResult];
   py: [Process & { code: Snippet; args: Data[]; shadows: Snippet[] }, ProcessResult];
   js: [
-    {
+    Launch & {
       code: Snippet;
       args: Wire[];
       shadows: Snippet[];
@@ -89,7 +112,6 @@ export interface Effects {
       hasRequire: boolean;
       mx?: string;
       cwd?: string;
-      env: Environment;
       /** It may be cancelled, so it must not share a worker. */
       isTimed: boolean;
     },
@@ -106,7 +128,17 @@ export interface Effects {
   /** The files at a path or matching a glob. If there are none, `near` names some that are there. */
   find: [{ path: string; isGlob: boolean }, { paths: string[]; near?: string[]; isFolder?: boolean }];
   read: [{ paths: string[]; withDefinitions: boolean }, FileContent[]];
-  write: [{ path: string; text: string; append: boolean; labels: readonly string[] }, undefined];
+  write: [{ path: string; text: string; append: boolean; labels: readonly string[]; writer: string }, undefined];
+  /** The labels recorded for any of these paths, which need not be files. */
+  labels: [{ paths: string[] }, string[]];
+  /** Each path with its symbolic links resolved, as far as it exists. */
+  resolve: [{ paths: string[] }, string[]];
+  /** A security event for the ledger. It holds no values. */
+  audit: [{ event: string; fields: Record<string, Data> }, undefined];
+  signature: [
+    { action: 'sign' | 'verify'; name: string; text: string; by?: string },
+    { verified: boolean; error?: string },
+  ];
   state: [{ path: string; value: Data; labels: readonly string[] }, undefined];
   import: [{ specifier: string; from: string; spec: ImportSpec; skipDirs?: string[] }, Imported];
   /** Gives what is missing, a line each. */
@@ -123,6 +155,8 @@ export type Reply<Kind extends EffectKind = EffectKind> = Effects[Kind][1];
 export interface Channel {
   /** The fiber's path and the request's ordinal in it, such as `0.3#2`. The same in every run that gets the same replies. */
   readonly id: string;
+  /** The box that the request was made in. */
+  readonly box?: number;
   onCancel(cancel: () => void): void;
   /** Present if the script wants output before the result. */
   readonly emit?: (chunk: string) => void;

@@ -320,11 +320,16 @@ export function interpret(fiber: Fiber): void {
           const pipeline = values[base + a] as Pipeline;
           const output = base + code[pc + 2];
           const isSource = pipeline.stage === 0;
-          if (!isSource) labels[output] = table.cover(table.join(pipeline.inputLabel, 0), labels[output]);
+          if (code[pc + 3] === 1) labels[output] = table.cover(table.join(pipeline.inputLabel, 0), labels[output]);
           pipeline.close(values[output], labels[output]);
-          pc = !isSource && dataOf(values[output]) === '' ? code[pc + 3] : pc + 4;
+          pc = !isSource && dataOf(values[output]) === '' ? code[pc + 4] : pc + 5;
           continue;
         }
+
+        case Op.Open:
+          fiber.context = values[base + a] as Context;
+          pc += 2;
+          continue;
 
         case Op.Close:
           fiber.context = (values[base + a] as Context).parent as Context;

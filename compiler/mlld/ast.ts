@@ -3,6 +3,8 @@ import type { CommandPiece, LabelChange, Language, SignalKind } from '../../vm/b
 
 export type Scalar = null | boolean | number | string;
 
+export type Span = [start: number, end: number];
+
 export interface Entry {
   /** Absent for a spread. */
   key?: Node;
@@ -34,7 +36,8 @@ export interface ImportedName {
 }
 
 interface Fields {
-  literal: { value: Scalar };
+  /** `span` is where the text of a string or template lies, for signing. */
+  literal: { value: Scalar; span?: Span };
   regex: { source: string; flags: string };
   /** An unquoted word: a local of that name if there is one, else text. */
   word: { name: string };
@@ -44,7 +47,7 @@ interface Fields {
   /** `*`, `none`, `denied`, and the unwritten left side of a pattern such as `> 3`. */
   marker: { name: 'wildcard' | 'none' | 'denied' | 'subject' };
   /** `quote` is its opening delimiter. */
-  template: { parts: Node[]; quote: string };
+  template: { parts: Node[]; quote: string; span?: Span };
   /** A reference in a template or a command, which stays as `text` if its variable is not defined. */
   reference: { value: Node; root: string; text: string };
   /** `@x?` and ``@x?`snippet` `` */
@@ -123,6 +126,17 @@ interface Fields {
   export: { names: ImportedName[] };
   needs: { value: Node };
 
+  /** `words` are all that stands before the `=`; a name keeps its `@`. */
+  guard: { role: 'guard' | 'hook'; words: string[]; prefix?: Node; body: Node };
+  verdict: { action: string; value?: Node; options?: Node };
+  policy: { name: string; value: Node };
+  auth: { name: string; value: Node };
+  profiles: { value: Node };
+  sign: { name: string; by?: Node; isVerify?: boolean };
+  box: { config?: Node; changes?: Node; body: Node };
+  file: { form: 'file' | 'files' | 'git'; target: Node; value: Node };
+  checkpoint: { name: Node; options: Entry[] };
+
   prose: { text: string };
   show: { value?: Node; isLog?: boolean };
   /** With no value: the document so far, or in a pipeline the current value. */
@@ -147,6 +161,8 @@ export interface Document {
   statements: Node[];
   /** Its text, with both `---` lines. */
   frontmatter?: string;
+  /** The mode on a first line such as `resume: auto`. */
+  resume?: string;
   /** Every name that some `+=` changes. */
   appended: Set<string>;
 }

@@ -1,7 +1,13 @@
+import { BATCH_COMMANDS } from '../batch/commands.ts';
+import { JOB_COMMANDS } from '../jobs/commands.ts';
 import type { CommandEntry } from './command.ts';
+import { SECURITY_COMMANDS } from './security/commands.ts';
 
 /** The subcommands. Each is loaded only when it is used. */
 export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
+  ...JOB_COMMANDS,
+  ...BATCH_COMMANDS,
+  ...SECURITY_COMMANDS,
   compile: {
     usage: 'compile FILE [-o FILE.mldc]',
     summary: 'Compile a script, with the files that it imports, to bytecode',

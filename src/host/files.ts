@@ -5,6 +5,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  readlinkSync,
   realpathSync,
   renameSync,
   rmSync,
@@ -12,7 +13,7 @@ import {
   statSync,
   writeFileSync,
 } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { fromData, MlldError, messageOf } from '../../vm/errors.ts';
 
 const REASONS: Readonly<Record<string, string>> = {
@@ -40,6 +41,9 @@ export function readBytes(path: string): Buffer {
   }
 }
 
+/** The kernel gives up on a chain of links at about this length too. */
+const MAX_LINKS = 40;
+
 const UTF8 = new TextDecoder('utf-8', { fatal: true });
 
 /** The file's text, less any byte-order mark. */
@@ -66,6 +70,19 @@ export function namesIn(folder: string): string[] {
 }
 
 export const expandHome = (path: string): string => path.replace(/^~(?=\/|$)/, () => process.env.HOME ?? '~');
+
+/** Where a path really leads. Links are followed even if what they lead to does not exist yet. */
+export function realPathOf(path: string, links = 0): string {
+  if (statOf(path)) return realpathSync.native(path);
+  if (path === dirname(path)) return path;
+  const place = join(realPathOf(dirname(path), links), basename(path));
+  try {
+    return links < MAX_LINKS ? realPathOf(resolve(dirname(place), readlinkSync(place)), links + 1) : place;
+  } catch {
+    // It is not a link.
+    return place;
+  }
+}
 
 let temporaries = 0;
 

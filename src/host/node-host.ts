@@ -4,7 +4,7 @@ import type { Channel, CodeResult, EffectKind, Host, Reply, Request } from '../.
 import { builtFile } from '../installation.ts';
 import type { Compiler } from '../modules/cache.ts';
 import { importFrom } from '../modules/resolve.ts';
-import { appendText, findProjectRoot, writeAtomically } from './files.ts';
+import { appendText, expandHome, findProjectRoot, realPathOf, writeAtomically } from './files.ts';
 import type { JavaScript, Pool } from './javascript/pool.ts';
 import { find, read } from './loads.ts';
 import type { Processes } from './processes.ts';
@@ -24,7 +24,7 @@ export interface NodeHostOptions {
 }
 
 type Answers = {
-  [Kind in EffectKind]: (request: Request<Kind>, channel: Channel) => Reply<Kind> | Promise<Reply<Kind>>;
+  [Kind in EffectKind]?: (request: Request<Kind>, channel: Channel) => Reply<Kind> | Promise<Reply<Kind>>;
 };
 
 /** setTimeout treats anything longer as no time at all. */
@@ -56,7 +56,9 @@ export class NodeHost implements Host {
   constructor(private readonly options: NodeHostOptions) {}
 
   request<Kind extends EffectKind>(request: Request<Kind>, channel: Channel): Reply<Kind> | Promise<Reply<Kind>> {
-    return this.answers[request.kind](request, channel);
+    const answer: Answers[Kind] = this.answers[request.kind];
+    if (!answer) throw new Error(`no host answers a '${request.kind}' request`);
+    return answer(request, channel);
   }
 
   get root(): string {
@@ -144,6 +146,9 @@ export class NodeHost implements Host {
         ? this.runJavaScript(request, channel)
         : this.runJavaScriptIn(request.cwd, request, channel),
     native: (request, channel) => this.runJavaScript(request, channel),
+    labels: () => [],
+    audit: () => undefined,
+    resolve: ({ paths }) => paths.map((path) => realPathOf(expandHome(path))),
     find,
     read,
     write: ({ path, text, append }) => void (append ? appendText : writeAtomically)(path, text),

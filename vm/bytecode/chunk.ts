@@ -7,7 +7,7 @@ export type SourceMode = 'strict' | 'markdown' | 'att' | 'mtt';
 /** Where control goes when an error or a signal reaches an instruction in [start, end). */
 export interface Handler {
   /** `field` is a failed field access, which a `when` expression takes as no match. */
-  catches: 'error' | 'field' | SignalKind;
+  catches: 'error' | 'field' | 'denied' | SignalKind;
   start: number;
   end: number;
   target: number;
@@ -64,6 +64,9 @@ export interface Chunk {
   exports: [string, string][] | null;
   frontmatter: Constant;
   dependencies: Dependency[];
+  /** The mode on the script's `resume:` line, and the names of its checkpoints in order. */
+  resume: string | null;
+  checkpoints: string[];
   /** Lets the host start a JavaScript worker early. */
   usesJavaScript: boolean;
   /** Tells the VM to keep what is printed, for `output to`. */

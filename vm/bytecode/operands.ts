@@ -86,3 +86,14 @@ export type ImportSpec = {
   /** The parameters of a template collection. */
   params: string[] | null;
 };
+
+export type GuardSpec = {
+  role: 'guard' | 'hook';
+  name: string | null;
+  timing: 'before' | 'after' | 'always';
+  /** A label, or `op:` and a kind of operation. */
+  trigger: string;
+  /** A hook fires only if the first argument begins with this. */
+  prefix: string | null;
+  isPrivileged: boolean;
+};

@@ -45,7 +45,7 @@ export const control: Instructions = {
   With(fiber, options) {
     const context = new Context(fiber.context);
     context.options = { ...context.options, ...Object.fromEntries(entriesOf(fiber.table, options)) };
-    return open(fiber, context, 0);
+    return unlabelled(context);
   },
 
   Retry(fiber, register, hint) {

@@ -1,6 +1,7 @@
 import { OP_NAMES, OPERANDS } from '../bytecode/opcodes.ts';
 import type { Fiber } from '../fiber.ts';
 import type { Labelled } from '../values/value.ts';
+import { boxes } from './boxes.ts';
 import { calls } from './calls.ts';
 import { control } from './control.ts';
 import { data } from './data.ts';
@@ -18,7 +19,7 @@ let implementations: Implementation[] | undefined;
 
 // Gathered on first use, because the families import the fiber, which imports this file.
 function gather(): Implementation[] {
-  const families = [names, data, calls, control, parallel, executors, loads, output, imports];
+  const families = [names, data, calls, control, parallel, executors, loads, output, imports, boxes];
   const all: Instructions = Object.assign({}, ...families);
   return OP_NAMES.map((name) => all[name] as Implementation);
 }

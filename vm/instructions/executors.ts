@@ -65,7 +65,13 @@ const folderOf = (fiber: Fiber, cwd: Labelled): string =>
 /** The parts of a request that every child process has. `inputs` are as inputsOf laid them out. */
 function processOf(fiber: Fiber, inputs: Labelled[], valueCount: number, { cwd, stdin }: Surroundings) {
   const text = stdin.value === null ? undefined : textOf(inputs[valueCount].value);
-  return { cwd: folderOf(fiber, cwd), stdin: text, env: environmentOf(fiber) };
+  return {
+    cwd: folderOf(fiber, cwd),
+    stdin: text,
+    env: environmentOf(fiber),
+    credentials: [],
+    labels: fiber.table.names(joinAll(fiber.table, inputs)),
+  };
 }
 
 function shellTextOf(value: Value): string {
@@ -158,6 +164,8 @@ function* runJavaScript(fiber: Fiber, spec: CodeSpec, inputs: Labelled[], cwd: L
     mx: mx ? JSON.stringify(dataOf(mx.value)) : undefined,
     cwd: cwd.value === null ? undefined : textOf(cwd.value),
     env: environmentOf(fiber),
+    credentials: [],
+    labels: table.names(trip.label),
     isTimed: fiber.context.options.timeout !== undefined,
   });
   const returned = fromWire(wire);

@@ -4,6 +4,7 @@ import { fromData, MlldError } from '../errors.ts';
 import type { Fiber, Routine } from '../fiber.ts';
 import { gate } from '../gate/gate.ts';
 import type { Definition, FileContent } from '../host.ts';
+import { entering } from '../labels/changes.ts';
 import type { LabelId, LabelTable } from '../labels/table.ts';
 import { listsNames, namesOf, selectDefinitions } from '../loading/definitions.ts';
 import { fileOrigin, fileValue, folderLabel, relativePath } from '../loading/files.ts';
@@ -76,6 +77,9 @@ function* read(fiber: Fiber, paths: string[], spec: LoadSpec, selector: string, 
     const folder = dirname(path);
     if (!folderLabels.has(folder)) folderLabels.set(folder, folderLabel(table, folder));
     label = table.join(folderLabels.get(folder) as LabelId, table.trail('source', path));
+    const { labels, writers = [] } = contents[index];
+    if (labels?.length) label = table.join(label, entering(fiber, labels));
+    for (const writer of writers) label = table.join(label, table.trail('source', writer));
     return select({ root, path, content: contents[index] }, spec, selector, underGlob).map((value) => ({
       value,
       label,

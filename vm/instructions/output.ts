@@ -129,7 +129,7 @@ function withPath(table: LabelTable, state: Labelled, [key, ...rest]: string[], 
   return draft.finish();
 }
 
-function* store(fiber: Fiber, input: Labelled, target: Labelled, spec: OutputSpec): Routine<Labelled> {
+function* store(fiber: Fiber, input: Labelled, target: Labelled, spec: OutputSpec, writer: string): Routine<Labelled> {
   const { table, run } = fiber;
   const name = textOf(target.value);
   const label = table.cover(table.join(target.label, 0), input.label);
@@ -146,9 +146,31 @@ function* store(fiber: Fiber, input: Labelled, target: Labelled, spec: OutputSpe
   } else {
     const path = resolve(fiber.module.folder, name);
     const text = spec.append ? appendedLine(input.value, path, spec.format) : serialise(input.value, spec.format);
-    yield* fiber.ask({ kind: 'write', path, text, append: spec.append, labels });
+    yield* fiber.ask({ kind: 'write', path, text, append: spec.append, labels, writer: `directive:${writer}` });
   }
   return input;
+}
+
+/** Writes through the gate. `writer` is the statement that does it. */
+export function writeTo(
+  fiber: Fiber,
+  input: Labelled,
+  target: Labelled,
+  spec: OutputSpec,
+  writer: string,
+): Routine<Labelled> {
+  if (typeof dataOf(target.value) !== 'string' || target.value === '') {
+    throw new MlldError('TYPE', `The place to write to must be a path, got ${fromData(textOf(target.value) || '""')}`);
+  }
+  const { folder } = fiber.module;
+  const isFile = spec.to === 'path' && !textOf(target.value).startsWith(STATE_PREFIX);
+  return gate(fiber, {
+    kind: 'write',
+    name: writer,
+    inputs: [input, target],
+    reach: ([, path]) => (isFile ? { writes: [resolve(folder, textOf(path.value))] } : {}),
+    perform: ([value, path]) => store(fiber, value, path, spec, writer),
+  });
 }
 
 export const output: Instructions = {
@@ -165,21 +187,7 @@ export const output: Instructions = {
     if (spec.to === 'stdout' || spec.to === 'stderr') {
       return print(fiber, input, spec.to === 'stdout' ? PrintStyle.Show : PrintStyle.Log, spec);
     }
-    if (typeof dataOf(target.value) !== 'string' || target.value === '') {
-      throw new MlldError(
-        'TYPE',
-        `The place to write to must be a path, got ${fromData(textOf(target.value) || '""')}`,
-      );
-    }
-    const { folder } = fiber.module;
-    const isFile = spec.to === 'path' && !textOf(target.value).startsWith(STATE_PREFIX);
-    return gate(fiber, {
-      kind: 'write',
-      name: spec.append ? 'append' : 'output',
-      inputs: [input, target],
-      reach: ([, path]) => (isFile ? { writes: [resolve(folder, textOf(path.value))] } : {}),
-      perform: ([value, path]) => store(fiber, value, path, spec),
-    });
+    return writeTo(fiber, input, target, spec, spec.append ? 'append' : 'output');
   },
 
   Document: ({ run }) => run.document.text ?? NULL,

@@ -1,4 +1,5 @@
 // Statements, blocks, `if`, `when` and `try`, and the ways of leaving them.
+
 import { PrintStyle } from '../../../vm/bytecode/operands.ts';
 import { Label, type Operand } from '../../builder.ts';
 import { syntaxError } from '../../errors.ts';
@@ -6,16 +7,18 @@ import { type Arm, literal, type Node, node } from '../ast.ts';
 import { emitDeclaration } from './declarations.ts';
 import { emitOutput, emitRunStatement, emitShow, isRun } from './effects.ts';
 import type { Emitter, Place } from './emitter.ts';
-import { into, isComparison, jumpIf, operand, SUBJECT } from './expressions.ts';
+import { into, isComparison, jumpIf, markerVariable, operand } from './expressions.ts';
 import { emitFor, emitLoop } from './loops.ts';
+import { emitBox, emitFile, withDeniedArms } from './security.ts';
 
 const DEFAULT_BAIL = 'Script terminated by bail directive.';
 
 /** The nodes that are there for what they do, and have no value. */
 const STATEMENTS = new Set(
-  'var let append exe shadow import export needs prose output if return signal bail'.split(' '),
+  `var let append exe shadow import export needs prose output if return signal bail
+  guard policy auth profiles sign file checkpoint`.split(/\s+/),
 );
-const COMPOUND = new Set(['block', 'when', 'for', 'loop', 'show']);
+const COMPOUND = new Set(['block', 'when', 'for', 'loop', 'show', 'box', 'verdict']);
 
 const isPlainValue = (action: Node): boolean =>
   !STATEMENTS.has(action.kind) && !COMPOUND.has(action.kind) && !isRun(action);
@@ -30,6 +33,8 @@ export function statement(e: Emitter, each: Node): unknown {
       return emitIf(e, each);
     case 'when':
       return e.choice(each, undefined, () => emitArms(e, each, false, (action) => act(e, action, each)));
+    case 'verdict':
+      return give(e, each);
     case 'return':
       return give(e, each.value ?? literal(each, null));
     default:
@@ -49,6 +54,10 @@ function simpleStatement(e: Emitter, each: Node): unknown {
       return emitFor(e, each, undefined);
     case 'loop':
       return emitLoop(e, each, undefined);
+    case 'box':
+      return emitBox(e, each, undefined);
+    case 'file':
+      return emitFile(e, each);
     case 'prose':
       return e.emit(each, 'Print', e.allocate(), e.constant(each.text), PrintStyle.Prose);
     case 'show':
@@ -182,13 +191,17 @@ function checkNone(e: Emitter, arms: Arm[]): void {
 
 /** Where the `when` gives a value, a condition that fails on a field counts as no match. */
 function emitArms(e: Emitter, when: Node<'when'>, isValue: boolean, emitAction: (action: Node) => void): void {
+  withDeniedArms(e, when.arms, () => emitPlainArms(e, when, isValue, emitAction), emitAction);
+}
+
+function emitPlainArms(e: Emitter, when: Node<'when'>, isValue: boolean, emitAction: (action: Node) => void): void {
   const end = new Label();
   checkNone(e, when.arms);
   e.scope({ isInWhenValue: e.here.isInWhenValue || isValue }, () => {
     if (when.subject) {
       const register = e.allocate();
       into(e, when.subject, register, true);
-      e.declare(SUBJECT, { register });
+      e.declare(markerVariable('subject'), { register });
     }
     for (const arm of when.arms) {
       const { pattern, action } = arm;
@@ -199,7 +212,8 @@ function emitArms(e: Emitter, when: Node<'when'>, isValue: boolean, emitAction: 
       const next = new Label();
       if (!isMarker(arm, 'none') && !isMarker(arm, 'wildcard')) {
         const test = e.range(() => jumpIf(e, when.subject ? testOf(pattern) : pattern, false, next));
-        if (isValue) e.temporarily(() => e.handle('field', test, e.allocate(), next));
+        // In a guard, a condition that fails must not pass for one that does not hold.
+        if (isValue && e.role !== 'guard') e.temporarily(() => e.handle('field', test, e.allocate(), next));
       }
       e.scope({}, () => emitAction(action));
       e.emit(action, 'Jump', end);
@@ -254,7 +268,7 @@ export function give(e: Emitter, value: Node, isStatement = false): void {
     give(e, value.yes);
     e.fn.place(otherwise);
     give(e, value.no);
-  } else if (value.kind === 'show' && !value.isLog) giveOperand(e, value, emitShow(e, value));
+  } else if (value.kind === 'show' && !value.isLog && !e.role) giveOperand(e, value, emitShow(e, value));
   else if (STATEMENTS.has(value.kind) || value.kind === 'show') {
     statement(e, value);
     give(e, literal(value, null));

@@ -8,13 +8,16 @@ import type { ChunkBuilder, Signature } from '../../builder.ts';
 import { syntaxError } from '../../errors.ts';
 import { type Document, type ImportedName, literal, type Node, node } from '../ast.ts';
 import { keyOf } from '../syntax/build.ts';
-import { boundValue, give, giveBlock, statement } from './control.ts';
+import { boundValue, give, giveBlock, giveOperand, statement } from './control.ts';
 import { headOf, optionsByName } from './effects.ts';
 import { Emitter, type Place, type Unit } from './emitter.ts';
 import { constantOf, operand, operands } from './expressions.ts';
+import { hidden } from './loops.ts';
+import { emitSecurityDeclaration } from './security.ts';
 
 const RESERVED = ['now', 'root', 'base', 'mx', 'debug', 'keychain'];
-const IMPORT_TYPES = ['module', 'static', 'live', 'cached', 'local', 'templates'];
+const NO_LABELS: string[] = [];
+const IMPORT_TYPES = ['module', 'static', 'live', 'cached', 'local', 'templates', 'policy'];
 
 const TOP_LEVEL: Signature = { name: '', params: [], types: [], labels: [], body: 'exe', description: null, at: 0 };
 
@@ -41,7 +44,7 @@ const importedNames = (each: Node<'import'>): ImportedName[] =>
   each.names ?? [{ name: null, alias: namespaceName(each), at: each.at }];
 
 function noteDeclarations(each: Node, declared: Map<string, string>): void {
-  if (each.kind === 'var' || each.kind === 'exe') declared.set(each.name, each.kind);
+  if (each.kind === 'var' || each.kind === 'exe' || each.kind === 'policy') declared.set(each.name, each.kind);
   else if (each.kind === 'import') for (const { alias } of importedNames(each)) declared.set(alias, 'import');
   else if (each.kind === 'when') for (const { action } of each.arms) noteDeclarations(action, declared);
 }
@@ -58,9 +61,10 @@ function frontmatterOf(text: string | undefined): Constant {
   }
 }
 
-export function emitDocument(chunk: ChunkBuilder, { statements, frontmatter, appended }: Document): void {
+export function emitDocument(chunk: ChunkBuilder, { statements, frontmatter, resume, appended }: Document): void {
   const unit: Unit = { chunk, declared: new Map(), defined: new Set(), appended };
   for (const each of statements) noteDeclarations(each, unit.declared);
+  chunk.resume = resume ?? null;
   chunk.frontmatter = frontmatterOf(frontmatter);
   const e = new Emitter(unit, chunk.addFunction(TOP_LEVEL), true);
   for (const each of statements) statement(e, each);
@@ -75,10 +79,42 @@ export function emitTemplateFile(chunk: ChunkBuilder, template: Node, params: st
   give(new Emitter(unit, chunk.addFunction(signature), false), template);
 }
 
-function define(e: Emitter, place: Place, name: string, value: number, labels: string[]): void {
+/** `written` is the value as the script wrote it. If that is a template, its text can be signed. */
+export function define(
+  e: Emitter,
+  place: Place,
+  name: string,
+  value: number,
+  labels: string[] = [],
+  written?: Node,
+): void {
   if (RESERVED.includes(name)) e.fail(place, 'RESERVED', `Cannot create variable '@${name}': this name is reserved`);
-  e.emit(place, 'Define', e.unit.chunk.global(name), value, labels);
+  const [start, end] = (written && 'span' in written && written.span) || [0, 0];
+  e.emit(place, 'Define', e.unit.chunk.global(name), value, labels.length > 0 ? labels : NO_LABELS, start, end);
   e.unit.defined.add(name);
+}
+
+/** Compiles a function, and gives its number. */
+function compileFunction(
+  outer: Emitter,
+  signature: Partial<Signature> & Place,
+  emitBody: (e: Emitter) => void,
+): number {
+  const e = new Emitter(outer.unit, outer.unit.chunk.addFunction({ ...TOP_LEVEL, ...signature }), false);
+  emitBody(e);
+  finishFunction(e, signature);
+  return e.fn.index;
+}
+
+/** Gives the register that holds the function. */
+export function emitFunction(
+  outer: Emitter,
+  signature: Partial<Signature> & Place,
+  emitBody: (e: Emitter) => void,
+): number {
+  const closure = outer.allocate();
+  outer.emit(signature, 'Function', closure, compileFunction(outer, signature, emitBody));
+  return closure;
 }
 
 function bodyKindOf(body: Node): string {
@@ -105,20 +141,42 @@ function emitExe(outer: Emitter, exe: Node<'exe'>): void {
   const twice = params.find((param, index) => params.indexOf(param) !== index);
   if (twice) throw syntaxError(`the parameter '${twice}' is named twice`, at);
   const types = exe.params.map(({ type }) => type);
-  const fn = outer.unit.chunk.addFunction({ name, params, types, labels, body: bodyKindOf(body), description, at });
-  const e = new Emitter(outer.unit, fn, false);
-  const closure = outer.allocate();
-  e.body = headOf(body);
+  const signature = { name, params, types, labels, body: bodyKindOf(body), description, at };
   if (body.kind === 'templateFile') {
+    const closure = outer.allocate();
     noteDependency(outer, body.path, { from: 'path', type: 'template', names: [], params });
-    outer.emit(body, 'Template', closure, operand(outer, specifierOf(outer, body.path)), fn.index);
-  } else {
+    outer.emit(
+      body,
+      'Template',
+      closure,
+      operand(outer, specifierOf(outer, body.path)),
+      compileFunction(outer, signature, () => {}),
+    );
+    define(outer, exe, name, closure);
+    return;
+  }
+  const closure = emitFunction(outer, signature, (e) => {
+    e.body = headOf(body);
     if (body.kind === 'block') giveBlock(e, body, ({ kind }) => kind === 'when', '');
     else give(e, body);
-    outer.emit(exe, 'Function', closure, fn.index);
-  }
-  finishFunction(e, exe);
-  define(outer, exe, name, closure, []);
+  });
+  define(outer, exe, name, closure, [], body);
+}
+
+function emitCheckpoint(e: Emitter, checkpoint: Node<'checkpoint'>): void {
+  const { name, options } = checkpoint;
+  const complete = optionsByName(options, ['resume', 'ttl', 'complete']).get('complete');
+  if (name.kind === 'literal') e.unit.chunk.checkpoints.push(String(name.value));
+  // `complete` is asked when the checkpoint ends, so it is passed as a function.
+  const test =
+    complete &&
+    hidden(
+      e,
+      complete,
+      emitFunction(e, { at: complete.at }, (inner) => giveOperand(inner, complete, operand(inner, complete, true))),
+    );
+  const entries = options.map((entry) => (test && entry.value === complete ? { ...entry, value: test } : entry));
+  e.emit(checkpoint, 'Checkpoint', operand(e, name), operand(e, node('object', checkpoint, { entries })));
 }
 
 /** In a specifier, only the file's own variables interpolate: `@root/x` and `@author/module` are for the host. */
@@ -163,10 +221,10 @@ function emitImport(e: Emitter, each: Node<'import'>): void {
   const spec: ImportSpec = {
     from: via ?? (/^@(?!root\/|base\/)/.test(written) ? 'reference' : 'path'),
     type,
-    names: names.flatMap(({ name }) => name ?? []),
+    names: names.flatMap(({ name, alias }) => name ?? (type === 'policy' ? alias : [])),
     params: params?.map(({ name }) => name) ?? (type === 'templates' ? [] : null),
   };
-  const skipDirs = optionsByName(options, ['skipDirs']).get('skipDirs');
+  const skipDirs = optionsByName(options, ['skipDirs', 'policy']).get('skipDirs');
   if (spec.from === 'path') noteDependency(e, each.source, spec, skipDirs);
   e.unit.chunk.usesJavaScript ||= via === 'node';
   const namespace = e.allocate();
@@ -194,15 +252,16 @@ export function requirementOf(value: Node): Constant {
 }
 
 export function emitDeclaration(e: Emitter, each: Node): void {
-  if (!e.here.isFileLevel) {
+  if (!e.here.isFileLevel && each.kind !== 'sign') {
     const hint =
       each.kind === 'var' ? 'Use `let` for a block-scoped binding.' : 'Move it to the top level of the file.';
     throw syntaxError(`\`${each.kind === 'shadow' ? 'exe' : each.kind}\` cannot be used inside blocks`, each.at, hint);
   }
   const { chunk } = e.unit;
-  if (each.kind === 'var') define(e, each, each.name, operand(e, boundValue(each.value)), each.labels);
+  if (each.kind === 'var') define(e, each, each.name, operand(e, boundValue(each.value)), each.labels, each.value);
   else if (each.kind === 'exe') emitExe(e, each);
   else if (each.kind === 'import') emitImport(e, each);
+  else if (each.kind === 'checkpoint') emitCheckpoint(e, each);
   else if (each.kind === 'needs') e.emit(each, 'Needs', e.constant(requirementOf(each.value)));
   else if (each.kind === 'shadow') {
     const functions = each.names.map((name) => node('variable', each, { name }));
@@ -212,5 +271,5 @@ export function emitDeclaration(e: Emitter, each: Node): void {
       ...(chunk.exports ?? []),
       ...each.names.map(({ name, alias }): [string, string] => [alias, name ?? '']),
     ];
-  }
+  } else emitSecurityDeclaration(e, each);
 }

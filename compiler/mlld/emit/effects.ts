@@ -12,7 +12,7 @@ import { emitMapping, hidden } from './loops.ts';
 const FORMATS = ['json', 'jsonl', 'yaml', 'text', 'md'];
 
 /** The options that travel with the context, to the commands and calls that they concern. */
-const CONTEXT_OPTIONS = ['stdin', 'stream', 'streamFormat'];
+const CONTEXT_OPTIONS = ['stdin', 'stream', 'streamFormat', 'using', 'auth', 'policy', 'replace', 'guards'];
 const OPTIONS = [
   ...CONTEXT_OPTIONS,
   ...'timeout separator template asSection description pipeline format parallel delay'.split(' '),
@@ -195,6 +195,7 @@ export function emitWith(
   } else if (carried.length > 0) {
     const context = e.allocate();
     e.emit(each, 'With', context, operand(e, node('object', each, { entries: carried })));
+    e.emit(each, 'Open', context);
     e.inContext(each, context, () => emitInner(value));
   } else emitInner(value);
 }

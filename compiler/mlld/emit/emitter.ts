@@ -83,6 +83,7 @@ export class Emitter {
   here: Surroundings;
   /** The command or code block that is this function's whole body. */
   body: Node | undefined;
+  role: 'guard' | 'hook' | undefined;
   /** The `stdin` option of each command that has one. */
   readonly stdinOf = new Map<Node, Node>();
   /** Counts the instructions so far that could give a signal. */

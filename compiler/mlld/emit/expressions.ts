@@ -1,4 +1,5 @@
 // `operand` gives a node's value wherever it already is; `into` puts it in a given register.
+
 import type { Constant } from '../../../vm/bytecode/chunk.ts';
 import { ANY_ORDER, DIFFERENT, GREATER, LESS, SAME } from '../../../vm/bytecode/operands.ts';
 import { Label, type Operand } from '../../builder.ts';
@@ -10,6 +11,7 @@ import { emitExecutor, emitLoad, emitRename, emitRun, emitWith } from './effects
 import type { Emitter } from './emitter.ts';
 import { emitFor, emitForeach, emitLoop, emitProjection } from './loops.ts';
 import { emitPipeline } from './pipelines.ts';
+import { emitBox, emitQuantified, emitVerdict } from './security.ts';
 
 const ARITHMETIC = { '+': 'Add', '-': 'Subtract', '*': 'Multiply', '/': 'Divide', '%': 'Remainder' } as const;
 
@@ -52,7 +54,7 @@ export const operands = (e: Emitter, values: Node[]): Operand[] => values.map((v
 
 export function into(e: Emitter, value: Node, dst: number, isLenient = false): void {
   const { top } = e.fn;
-  emitValue(e, value, dst, isLenient);
+  if (e.role !== 'guard' || !emitQuantified(e, value, dst)) emitValue(e, value, dst, isLenient);
   e.fn.top = top;
 }
 
@@ -70,9 +72,12 @@ function emitValue(e: Emitter, value: Node, dst: number, isLenient: boolean): un
       return emitVariable(e, value, dst, isLenient);
     case 'marker':
       if (value.name === 'none') e.fail(value, 'INVALID_WHEN', "The 'none' keyword cannot be used with operators");
-      return value.name === 'subject'
-        ? e.emit(value, 'Move', dst, e.lookUp(SUBJECT)?.register ?? e.constant(null))
-        : e.emit(value, 'Move', dst, e.constant(value.name === 'wildcard'));
+      return e.emit(
+        value,
+        'Move',
+        dst,
+        e.lookUp(markerVariable(value.name))?.register ?? e.constant(value.name === 'wildcard'),
+      );
     case 'template':
       return e.emit(value, 'Concat', dst, operands(e, value.parts));
     case 'reference':
@@ -124,6 +129,10 @@ function emitValue(e: Emitter, value: Node, dst: number, isLenient: boolean): un
       return emitFor(e, value, dst);
     case 'foreach':
       return emitForeach(e, value, dst);
+    case 'box':
+      return emitBox(e, value, dst);
+    case 'verdict':
+      return emitVerdict(e, value, dst);
     case 'loop':
       return emitLoop(e, value, dst);
     default:
@@ -134,8 +143,8 @@ function emitValue(e: Emitter, value: Node, dst: number, isLenient: boolean): un
   }
 }
 
-/** The variable that holds the subject of a `when`. */
-export const SUBJECT = '<subject>';
+/** The variable that holds the subject of a `when`, or is true inside a `denied` arm. */
+export const markerVariable = (name: string): string => `<${name}>`;
 
 function emitIfTruthy(e: Emitter, { test, snippet, at }: Node<'ifTruthy'>, dst: number): void {
   const [omitted, end] = [new Label(), new Label()];

@@ -33,13 +33,15 @@ function startsFromInput(stage: Node): boolean {
   return inner ? startsFromInput(inner) : stage.kind === 'variable' && stage.name === 'input';
 }
 
+const isStageCall = (stage: Node): boolean =>
+  (stage.kind === 'call' || NAMES_A_FUNCTION.includes(stage.kind)) && !startsFromInput(stage);
+
 /** `input` is undefined in a leading group, whose calls keep their own arguments. */
 function emitStage(e: Emitter, stage: Node, input: number | undefined, dst: number): void {
   const { top } = e.fn;
-  const isCall = (stage.kind === 'call' || NAMES_A_FUNCTION.includes(stage.kind)) && !startsFromInput(stage);
   if (stage.kind === 'with') emitWith(e, stage, dst, (inner) => emitStage(e, inner, input, dst));
   else if (stage.kind === 'while') emitWhile(e, stage, input ?? e.constant(null), dst);
-  else if (isCall) {
+  else if (isStageCall(stage)) {
     const { target, args } = stage.kind === 'call' ? stage : { target: stage, args: [] };
     const callee = calleeOperand(e, target);
     if (input === undefined) e.emit(stage, 'Call', dst, callee, operands(e, args));
@@ -146,7 +148,9 @@ export function emitPipeline(e: Emitter, pipeline: Node<'pipeline'>, dst: number
         } else if (fixed === undefined) into(e, source, dst);
         else e.emit(source, NAMES_A_FUNCTION.includes(source.kind) ? 'Force' : 'Move', dst, fixed);
         emitEffects(e, place, step, dst, index === 0);
-        e.emit(place, 'StageClose', context, dst, end);
+        // A call has its input's labels already, less any that a privileged guard took off.
+        const isCall = step.stages.every(isStageCall);
+        e.emit(place, 'StageClose', context, dst, Number(!isCall), end);
       });
       e.emit(pipeline, 'Jump', end);
       for (const [handler, stage] of retries) {

@@ -142,3 +142,28 @@ export function importOf([token, words, form, options]: [
 ]): Node {
   return node('import', token, { ...form, words, options: options?.entries });
 }
+
+export const written = ({ type, value }: Token): string => (type === 'VAR' ? `@${value}` : String(value));
+
+/** A `with` on a guard's action belongs to the action, not to its value. */
+export function verdict(token: Token, value: Node | null): Node {
+  if (value?.kind !== 'with') return node('verdict', token, { action: token.type, value: value ?? undefined });
+  const options = node('object', value, { entries: value.options });
+  return node('verdict', token, { action: token.type, value: value.value, options });
+}
+
+export function gitOption(key: Token, token: Token): Entry {
+  const name = String(token.value);
+  const value =
+    token.type === 'NODE'
+      ? (token.value as Node)
+      : token.type === 'VAR'
+        ? node('variable', token, { name })
+        : literal(token, name);
+  return { key: literal(key, String(key.value)), value };
+}
+
+export function gitFiles(token: Token, target: Node, url: Node, options: Entry[]): Node {
+  const value = node('object', url, { entries: [{ key: literal(url, 'url'), value: url }, ...options] });
+  return node('file', token, { form: 'git', target, value });
+}

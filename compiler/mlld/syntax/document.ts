@@ -8,6 +8,7 @@ import { TOP_LEVEL_KEYWORDS } from './words.ts';
 
 const FRONTMATTER = /---[ \t]*\n(?:[\s\S]*?\n)??---[ \t]*(?:\n|$)/y;
 const SHEBANG = /#!.*\n?/y;
+const RESUME = /resume:[ \t]*(['"]?)(auto|manual|never)\1[ \t]*(?:\n|$)/y;
 const FENCE = /[ \t]*(`{3,5})([^`\n]*)\n/y;
 const COMMENT = /[ \t]*(?:>>|<<).*\n?/y;
 const STATEMENT = sticky(
@@ -83,11 +84,13 @@ class DocumentScanner {
 }
 
 export function parseDocument(source: string, isStrict: boolean): Document {
-  const start = matchAt(SHEBANG, source, 0)?.[0].length ?? 0;
+  const shebang = matchAt(SHEBANG, source, 0)?.[0].length ?? 0;
+  const resume = matchAt(RESUME, source, shebang);
+  const start = shebang + (resume?.[0].length ?? 0);
   const frontmatter = matchAt(FRONTMATTER, source, start)?.[0];
   const scanner = new DocumentScanner(new SourceReader(source), isStrict, start + (frontmatter?.length ?? 0));
   scanner.scanUntil(source.length, isStrict);
-  return { statements: scanner.statements, frontmatter, appended: scanner.reader.appended };
+  return { statements: scanner.statements, frontmatter, resume: resume?.[2], appended: scanner.reader.appended };
 }
 
 export function parseTemplateFile(source: string, mode: 'att' | 'mtt'): Node {

@@ -20,6 +20,8 @@ Statement ->
   | If                                         {% first %}
   | Exe                                        {% first %}
   | Import                                     {% first %}
+  | Security                                   {% first %}
+  | "checkpoint" "NODE" Options:?              {% ([t, name, options]) => node('checkpoint', t, { name: name.value, options: options?.entries ?? [] }) %}
   | "STATEMENT"                                {% ([t]) => t.value %}
   | "var" Labels "VAR" "OPTIONAL":? "=" Value  {% ([, labels, name, , , value]) => node('var', name, { name: name.value, labels, value }) %}
   | "let" "VAR" "=" Value                      {% ([, name, , value]) => node('let', name, { name: name.value, value }) %}
@@ -40,6 +42,7 @@ Statement ->
 
 Write  -> "output" {% first %} | "append" {% first %}
 Signal -> "done" {% first %} | "continue" {% first %} | "retry" {% first %}
+Options -> "with" Object {% second %}
 Target -> Postfix ("as" "WORD" {% second %}):?
 
 Labels ->
@@ -53,16 +56,34 @@ Exe -> "exe" Labels "VAR" Parameters:? "=" Body
                                                {% ([, labels, name, params, , body]) => node('exe', name, { name: name.value, labels, params: params ?? [], body }) %}
 Body ->
     Value                                      {% first %}
-  | "template" "NODE" ("with" Object {% second %}):?
+  | "template" "NODE" Options:?
                                                {% ([t, path, options]) => build.withOptions(node('templateFile', t, { path: path.value }), options) %}
 Parameters -> "ARGS" (ParameterList ",":? {% first %}):? ")"  {% ([, list]) => listed(list) %}
 ParameterList -> Parameter {% link %} | ParameterList "," Parameter {% link %}
 Parameter -> Name (":" "WORD" {% second %}):?  {% ([name, type]) => ({ name: name.value, type: type?.value ?? null }) %}
 Name -> "WORD" {% first %} | "VAR" {% first %}
 
+# Security
+
+Security ->
+    ("guard" | "hook") Name:+ Arguments:? "=" Value
+                                               {% ([[t], words, args, , body]) => node('guard', t, { role: t.type, words: words.map(build.written), prefix: args?.[0], body }) %}
+  | ("policy" | "auth") "VAR" "=" Value        {% ([[t], name, , value]) => node(t.type, name, { name: name.value, value }) %}
+  | "profiles" Object                          {% ([t, value]) => node('profiles', t, { value }) %}
+  | "sign" "VAR" ("WORD" "NODE" {% second %}):? ("with" "WORD"):?
+                                               {% ([t, name, by]) => node('sign', t, { name: name.value, by: by?.value }) %}
+  | "verify" "VAR"                             {% ([t, name]) => node('sign', t, { name: name.value, isVerify: true }) %}
+  | ("file" | "files") Postfix "=" Value       {% ([[t], target, , value]) => node('file', t, { form: t.type, target, value }) %}
+  | "files" Postfix "=" "git" Postfix GitOption:*
+                                               {% ([t, target, , , url, options]) => build.gitFiles(t, target, url, options) %}
+  | Decision Value:?                            {% ([t, value]) => build.verdict(t, value) %}
+  | "allow" Options                            {% ([t, options]) => node('verdict', t, { action: 'allow', options }) %}
+Decision -> "allow" {% first %} | "deny" {% first %} | "resume" {% first %} | "env" {% first %}
+GitOption -> "WORD" ":" ("NODE" | "WORD" | "VAR")  {% ([key, , [value]]) => build.gitOption(key, value) %}
+
 # Imports
 
-Import -> "import" ImportWords ImportForm ("with" Object {% second %}):?  {% build.importOf %}
+Import -> "import" ImportWords ImportForm Options:?  {% build.importOf %}
 ImportWords ->
     null                                       {% () => [] %}
   | ImportWords "WORD" Arguments:? ",":?       {% ([words, word]) => [...words, word.value] %}
@@ -96,6 +117,7 @@ Piped ->
   | Piped "|" Group                            {% ([value, , group]) => build.piped(value, [group]) %}
   | Piped "CAP" Items ")"                      {% ([value, , items]) => build.paced(value, listed(items)) %}
   | Piped "with" Object                        {% ([value, , options]) => build.withOptions(value, options) %}
+  | Piped "using" "NODE"                       {% ([value, t, use]) => node('with', value, { value, options: [{ key: literal(t, 'using'), value: use.value }] }) %}
   | Piped "pipeline" StageList                 {% ([value, , stages]) => build.piped(value, stages) %}
   | Piped "as" "NODE"                          {% ([value, t, template]) => node('rename', t, { value, template: template.value }) %}
 
@@ -161,6 +183,7 @@ Primary ->
   | Block                                      {% first %}
   | "when" Expression:? Arms                   {% ([t, subject, arms]) => node('when', t, { subject: subject ?? undefined, arms }) %}
   | "when" Expression Action                   {% ([t, pattern, action]) => node('when', t, { arms: [{ pattern, action }], isInline: true }) %}
+  | "box" Postfix:? Options:? Block            {% ([t, config, changes, body]) => node('box', t, { config: config ?? undefined, changes: changes ?? undefined, body }) %}
   | For ForBody                                {% ([head, body]) => ({ ...head, ...body }) %}
   | "loop" Arguments:? ("until" Expression {% second %}):? Block
                                                {% ([t, args, until, body]) => node('loop', t, { args: args ?? [], until: until ?? undefined, body }) %}

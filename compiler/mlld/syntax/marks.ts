@@ -33,6 +33,7 @@ function openBracket(stream: TokenStream): void {
   const after = last?.type;
   const isStageList =
     after === 'pipeline' || (after === ':' && tokens.at(-2)?.value === 'pipeline' && frame.owner === 'with');
+  const isFileContent = after === '=' && (frame.keyword === 'file' || frame.keyword === 'files');
   const isBareHeader = last === frame.opener && frame.owner !== 'if' && frame.owner !== 'for';
   const endsLoopHeader =
     frame.kind === 'header' && frame.owner === 'loop' && tokens[frame.start]?.type === 'ARGS' && after === ')';
@@ -43,7 +44,7 @@ function openBracket(stream: TokenStream): void {
     stream.open('stages', stream.emit('STAGES', 1));
   else if (!frame.isPlain && follows(stream, LEGACY_TEMPLATE))
     stream.emitNode(scanTemplate(stream.reader, stream.at, '[['));
-  else if (after === '=' || after === '=>' || after === 'try') {
+  else if ((after === '=' && !isFileContent) || after === '=>' || after === 'try') {
     stream.open('undecided', stream.emit('[', 1), after === '=' ? frame.keyword : after);
   } else stream.open('array', stream.emit('[', 1));
 }
@@ -51,8 +52,9 @@ function openBracket(stream: TokenStream): void {
 /** One item and no separator: a block if that item is there for what it does. */
 function isBlockOfOne(stream: TokenStream, { owner, start }: Frame): boolean {
   const first = stream.tokens[start];
+  if (owner === 'hook') return true;
   if (first === undefined) return owner === 'exe';
-  if (['when', 'for', 'loop'].includes(first.type)) return true;
+  if (['when', 'for', 'loop', 'box'].includes(first.type)) return true;
   if (first.type === 'run') return owner !== 'var' && owner !== 'let';
   return owner === 'exe' && first.type === 'VAR' && stream.tokens.slice(start).some(({ type }) => type === 'ARGS');
 }

@@ -2,7 +2,7 @@
 
 import { syntaxError } from '../../errors.ts';
 import { MAX_NESTING } from '../../limits.ts';
-import { ITEM, literal, type Node, node } from '../ast.ts';
+import { ITEM, literal, type Node, node, type Span } from '../ast.ts';
 import { isLoadInText, scanLoad } from './loads.ts';
 import { endOfLine, matchAt, NAME, type Reader, type Scanned, sticky } from './reader.ts';
 import { scanPipes, scanReference, scanSuffixes, startsReference } from './references.ts';
@@ -205,7 +205,7 @@ export function enterNesting(reader: Reader, at: number): void {
   if (++reader.depth > MAX_NESTING) throw syntaxError(`this is nested more than ${MAX_NESTING} levels deep`, at);
 }
 
-function templateOf(at: number, parts: Node[], quote: string): Node {
+function templateOf(at: number, parts: Node[], quote: string): Node<'literal' | 'template'> {
   if (parts.length === 0) return literal({ at }, '');
   return parts.length === 1 && parts[0].kind === 'literal' ? parts[0] : node('template', { at }, { parts, quote });
 }
@@ -232,5 +232,6 @@ export function scanTemplate(reader: Reader, at: number, quote: Quote): Scanned 
   reader.depth--;
   const last = parts.at(-1);
   if (dropsNewlines && last?.kind === 'literal') last.value = String(last.value).replace(/\n$/, '');
-  return { node: templateOf(at, parts, quote), end: scanner.at + (style.close as string).length };
+  const span: Span = [start, scanner.at];
+  return { node: { ...templateOf(at, parts, quote), span }, end: scanner.at + (style.close as string).length };
 }

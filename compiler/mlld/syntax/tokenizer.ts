@@ -17,7 +17,10 @@ const UNFINISHED = new Set('OPERATOR = += => | || ? : , ; BLOCK ARMS in with'.sp
 const BLANK = /(?:\s|(?:>>|<<).*)*/y;
 const BLANK_IN_BRACKETS = /(?:\s|(?:>>|<<|#).*)*/y;
 const STAGE = String.raw`(?:@[A-Za-z_]|\{|\||(?:cmd|js|node|sh|py|show|log|output|append|while|stream)\b)`;
-const CONTINUATION = new RegExp(String.raw`\|\|?\s*${STAGE}(?!.*\|[ \t]*$)|else\s*(?:\[|if\s)|with\s*\{|=>\s*\|`, 'my');
+const CONTINUATION = new RegExp(
+  String.raw`\|\|?\s*${STAGE}(?!.*\|[ \t]*$)|else\s*(?:\[|if\s)|using\s+(?:creds:|auth:|@)|with\s*\{|=>\s*\|`,
+  'my',
+);
 /** These could also begin a line of prose. */
 const WEAK_CONTINUATION = /&&|\|\||\?|\.[A-Za-z_]/y;
 const BODY = /\[|=>/y;

@@ -1,20 +1,25 @@
 // Whether a word is a keyword, a label, a key, the start of a raw block, or just a word.
+
 import type { LabelChange } from '../../../vm/bytecode/operands.ts';
 import { syntaxError } from '../../errors.ts';
-import { literal, node } from '../ast.ts';
+import { type Entry, literal, type Node, node } from '../ast.ts';
 import { LANGUAGES, scanExecutor } from './code-blocks.ts';
 import { matchAt, NAME, sticky } from './reader.ts';
+import { scanReference } from './references.ts';
 import { STYLES, scanRange } from './templates.ts';
 import type { TokenStream } from './token-stream.ts';
 
 const words = (list: string): ReadonlySet<string> => new Set(list.split(' '));
 
 const EFFECTS = words('show log output append');
-const DECLARATIONS = words('var exe import export needs');
-const STATEMENTS = words('let if bail done continue retry skip');
-const VALUES = words('when for foreach loop run try new stream');
-const CONNECTIVES = words('in to as with until else pipeline');
-const HEADERS = words('if when for loop');
+const DECLARATIONS = words('var exe import export needs guard hook policy auth profiles sign verify checkpoint');
+const STATEMENTS = words('let if bail done continue retry skip file files');
+const VERDICTS = words('allow deny resume env');
+const NAMED = words('var exe guard hook policy auth');
+const LISTS_NAMES = words('import export needs profiles sign verify');
+const VALUES = words('when for foreach loop run try new stream box');
+const CONNECTIVES = words('in to as with until else pipeline using');
+const HEADERS = words('if when for loop box');
 const IMPORT_WORDS = words('from as with');
 const LITERALS: Readonly<Record<string, boolean | null>> = { true: true, false: false, null: null };
 
@@ -22,10 +27,11 @@ const LITERALS: Readonly<Record<string, boolean | null>> = { true: true, false: 
 export const TOP_LEVEL_KEYWORDS: ReadonlySet<string> = new Set([
   ...DECLARATIONS,
   ...EFFECTS,
-  ...words('run if when for loop while bail stream'),
+  ...words('run if when for loop while bail stream box file files'),
 ]);
 
-const isKeyword = (word: string): boolean => [EFFECTS, DECLARATIONS, STATEMENTS, VALUES].some((set) => set.has(word));
+const isKeyword = (word: string): boolean =>
+  [EFFECTS, DECLARATIONS, STATEMENTS, VALUES, VERDICTS].some((set) => set.has(word));
 
 const LABEL = String.raw`${NAME}(?::[\w*.-]+)*`;
 const DECLARED_LABEL = sticky(LABEL);
@@ -36,6 +42,7 @@ const ENDS_ITEM = /\s*[,)\]]/y;
 const OPENS_ARMS = /\s*:?\s*\[/y;
 const BARE_TARGET = /[ \t]+(?![\s"'`<]|::)((?:\[[^\]\s]*\]|[^\s\];,|])+)/y;
 const PACKAGE = /[^\s,:[\]{}"']+/y;
+const USING = sticky(String.raw`\s+(?:(?:creds|auth):(${NAME})|(@[\w.-]+)\s+as\s+(\w+))`);
 const SLASH = /\s*\//y;
 
 function labelChangeOf(text: string): LabelChange {
@@ -51,7 +58,7 @@ function labelChangeOf(text: string): LabelChange {
 /** `=> untrusted @x`, `trusted! @x`, `!pii,!internal @x` */
 export function scanLabelChange(stream: TokenStream): boolean {
   const after = stream.last?.type;
-  if (after !== 'RETURN' && after !== '=>') return false;
+  if (after !== 'RETURN' && after !== '=>' && after !== 'allow') return false;
   const text = matchAt(LABEL_CHANGES, stream.source, stream.at)?.[0];
   if (text === undefined || isKeyword(text) || LANGUAGES.has(text)) return false;
   stream.emit('LABELS', text.length, labelChangeOf(text));
@@ -61,7 +68,9 @@ export function scanLabelChange(stream: TokenStream): boolean {
 /** In `needs`, a package name may hold slashes, dots and version ranges. */
 export function scanPackageName(stream: TokenStream): boolean {
   const text =
-    stream.frames[0].keyword === 'needs' && stream.frames.length > 1 && matchAt(PACKAGE, stream.source, stream.at)?.[0];
+    ['needs', 'profiles'].includes(stream.frames[0].keyword ?? '') &&
+    stream.frames.length > 1 &&
+    matchAt(PACKAGE, stream.source, stream.at)?.[0];
   if (!text || text === 'true' || text === 'false' || /^(?:>>|<<|#)/.test(text)) return false;
   stream.emit('WORD', text.length, text);
   return true;
@@ -90,6 +99,20 @@ function scanBareTarget(stream: TokenStream): void {
   stream.emitNode({ node: only?.kind === 'reference' ? only.value : target, end });
 }
 
+/** `using creds:name` or `using @value as NAME`, as the option that it amounts to. */
+function scanUsing(stream: TokenStream): void {
+  const found = matchAt(USING, stream.source, stream.at);
+  if (!found)
+    throw syntaxError('using needs a credential', stream.at, 'Write: using creds:name, or using @value as NAME');
+  const [text, credential, variable, name] = found;
+  const entry = (key: string, value: Node): Entry => ({ key: literal(stream, key), value });
+  const value = () => scanReference(stream.reader, stream.at + text.indexOf('@'), false).node as Node<'reference'>;
+  const entries = variable
+    ? [entry('value', value().value), entry('as', literal(stream, name))]
+    : [entry('credential', literal(stream, credential))];
+  stream.emitNode({ node: node('object', stream, { entries }), end: stream.at + text.length });
+}
+
 function scanKeyword(stream: TokenStream, word: string): void {
   const { frame } = stream;
   if (word === 'exe' && scanShadow(stream)) return;
@@ -98,12 +121,13 @@ function scanKeyword(stream: TokenStream, word: string): void {
     if (!VALUES.has(word)) stream.decide('block');
   }
   const token = stream.emit(word, word.length);
-  if (word === 'var' || word === 'exe') frame.declaring = frame.keyword = word;
-  else if (DECLARATIONS.has(word)) frame.isPlain = true;
+  if (NAMED.has(word)) frame.declaring = frame.keyword = word;
+  else if (LISTS_NAMES.has(word)) frame.isPlain = true;
   else if (HEADERS.has(word)) stream.open('header', token, word);
   else if (word === 'run') frame.sawRun = true;
   else if (word === 'foreach') frame.sawClosedLoop = true;
   else if (word === 'to') scanBareTarget(stream);
+  else if (word === 'using') scanUsing(stream);
   else if (word === 'stream') stream.at += matchAt(SLASH, stream.source, stream.at)?.[0].length ?? 0;
 }
 
@@ -133,7 +157,9 @@ function isKeywordHere(stream: TokenStream, word: string): boolean {
   const after = stream.last?.type;
   if (stream.startsStage) return EFFECTS.has(word) || word === 'while' || word === 'stream';
   if (word === 'to' && (after === 'output' || after === 'append')) return true;
-  if (word === 'with' && EFFECTS.has(after ?? '')) return true;
+  if (word === 'with' && (EFFECTS.has(after ?? '') || after === 'allow' || after === 'box')) return true;
+  if (VERDICTS.has(word)) return stream.startsStatement && stream.frames[0].keyword === 'guard';
+  if (word === 'git') return after === '=' && stream.frame.keyword === 'files';
   if (!stream.wantsOperand) return CONNECTIVES.has(word);
   if (word === 'if' && after === 'else') return true;
   if (word === 'exe' && after === 'stream') return true;

@@ -1,0 +1,3 @@
+import type { CommandEntry } from '../cli/command.ts';
+
+export const JOB_COMMANDS: Readonly<Record<string, CommandEntry>> = {};

@@ -1,0 +1,3 @@
+export interface BoxEffects {
+  box: [object, number];
+}
