@@ -1,4 +1,5 @@
 // Builtin functions and transformers. The caller joins the labels of the arguments into the result.
+import { fromData } from '../errors.ts';
 import { displayOf, indentedJson, parseIfContainer, textOf } from '../values/text.ts';
 import {
   Box,
@@ -32,12 +33,23 @@ function parsed(data: Data): Value {
   return isContainer(data) ? new Box(data, undefined, { render: () => indentedJson(data) }) : data;
 }
 
-const parser = (name: string, parse: (text: string) => Data): Builtin =>
-  new Builtin(name, (input) => parsed(parse(textOf(input))));
+type Parse = (text: string, what: string) => Data;
+
+function parseInput(input: Value, format: string, parse: Parse): Data {
+  const file = input instanceof Box && input.origin?.isFile && input.origin.facts?.relative();
+  return parse(textOf(input), `${format} parsing failed${file ? ` in ${fromData(String(file))}` : ''}`);
+}
+
+const parser = (name: string, format: string, parse: Parse): Builtin =>
+  new Builtin(name, (input) => parsed(parseInput(input, format, parse)));
 
 /** Data that is already structured has nothing left to parse. */
-const jsonParser = (name: string, parse: (text: string) => Data, members?: Dict): Builtin =>
-  new Builtin(name, (input) => parsed(isContainer(dataOf(input)) ? dataOf(input) : parse(textOf(input))), members);
+const jsonParser = (name: string, format: string, parse: Parse, members?: Dict): Builtin =>
+  new Builtin(
+    name,
+    (input) => parsed(isContainer(dataOf(input)) ? dataOf(input) : parseInput(input, format, parse)),
+    members,
+  );
 
 const onText = (name: string, change: (text: string) => string): Builtin =>
   new Builtin(name, (input) => parseIfContainer(change(textOf(input))));
@@ -49,7 +61,7 @@ const structured = (input: Value): Data => {
 
 function nonEmptyLines(text: string): string[] {
   return text
-    .split('\n')
+    .split(/[\r\n]/)
     .map((line) => line.trim())
     .filter((line) => line !== '');
 }
@@ -58,7 +70,12 @@ function sorted(input: Value): Value {
   const data = structured(input);
   const byText = ([a]: [string, Data], [b]: [string, Data]): number => Number(a > b) - Number(a < b);
   if (isDict(data)) return Object.fromEntries(Object.entries(data).sort(byText));
-  if (!Array.isArray(data)) return textOf(input).replace(/\n$/, '').split('\n').sort().join('\n');
+  if (!Array.isArray(data))
+    return textOf(input)
+      .replace(/\r?\n$/, '')
+      .split(/\r?\n/)
+      .sort()
+      .join('\n');
   const pairs = data.map((item): [string, Data] => [textOf(item), item]);
   return pairs.sort(byText).map(([, item]) => item);
 }
@@ -71,19 +88,19 @@ function typeInfo(input: Value): string {
 }
 
 const PARSERS: Dict = {
-  loose: jsonParser('parse.loose', parseLooseJson),
-  strict: jsonParser('parse.strict', (text) => parseJson(text, 'Strict JSON parsing failed')),
-  llm: jsonParser('parse.llm', parseJsonInProse),
-  fromlist: parser('parse.fromlist', nonEmptyLines),
-  csv: parser('parse.csv', (text) => parseCsv(text, true)),
-  yaml: parser('parse.yaml', parseYaml),
+  loose: jsonParser('parse.loose', 'JSON', parseLooseJson),
+  strict: jsonParser('parse.strict', 'Strict JSON', parseJson),
+  llm: jsonParser('parse.llm', 'JSON', parseJsonInProse),
+  fromlist: parser('parse.fromlist', 'List', nonEmptyLines),
+  csv: parser('parse.csv', 'CSV', (text, what) => parseCsv(text, true, what)),
+  yaml: parser('parse.yaml', 'YAML', parseYaml),
 };
 
 const keep = (input: Value): Value => Box.withOrigin(input, { kept: true });
 
 const FUNCTIONS = [
-  jsonParser('parse', parseLooseJson, PARSERS),
-  jsonParser('json', parseLooseJson, PARSERS),
+  jsonParser('parse', 'JSON', parseLooseJson, PARSERS),
+  jsonParser('json', 'JSON', parseLooseJson, PARSERS),
   onText('upper', (text) => text.toUpperCase()),
   onText('lower', (text) => text.toLowerCase()),
   onText('trim', (text) => text.trim()),

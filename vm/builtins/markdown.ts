@@ -1,3 +1,5 @@
+import { withPlainLineEnds } from './data-text.ts';
+
 export interface MarkdownLine {
   text: string;
   /** Inside frontmatter or a code fence, or one of their delimiters. */
@@ -6,13 +8,13 @@ export interface MarkdownLine {
 }
 
 export function markdownLines(markdown: string): MarkdownLine[] {
-  const lines = markdown.split('\n');
+  const lines = withPlainLineEnds(markdown).split('\n');
   const isRule = (line: string): boolean => line.trimEnd() === '---';
   const frontmatterEnd = isRule(lines[0]) ? lines.findIndex((line, index) => index > 0 && isRule(line)) : -1;
   let fence: string | undefined;
   return lines.map((text, index) => {
     if (index <= frontmatterEnd) return { text, isVerbatim: true };
-    const marker = /^ {0,3}(`{3,}|~{3,})/.exec(text)?.[1];
+    const marker = /^ {0,3}(`{3,}(?!.*`)|~{3,})/.exec(text)?.[1];
     if (fence !== undefined || marker !== undefined) {
       if (fence === undefined) fence = marker;
       else if (marker?.startsWith(fence) && text.trim() === marker) fence = undefined;

@@ -1,43 +1,78 @@
-// Text in the common data formats, read into data. A failure names the line.
-import { fromData, lineAndColumn, MlldError, messageOf } from '../errors.ts';
-import { csvParse, json5, yaml } from '../libraries.ts';
+// Text in the common data formats, read into data. A failure names the line, after `what` has named the file.
+import { fromData, lineAndColumn, messageOf } from '../errors.ts';
+import { json5, yaml } from '../libraries.ts';
 import type { Data } from '../values/value.ts';
+import { csvRecords, csvRows } from './csv.ts';
+import { badData, refuseCycle, refuseFence, withPlainLineEnds } from './data-text.ts';
 
-function failure(what: string, line: number | undefined, cause: string, hint?: string): MlldError {
-  return new MlldError('PARSE_DATA', `${what}${line ? ` at line ${line}` : ''}: ${fromData(cause)}`, { hint });
-}
+/** What people write in JSON that JSON does not have, by the text at the fault. */
+const NOT_JSON: readonly [RegExp, hint: string][] = [
+  [/^\/[/*]|^#/, 'JSON has no comments.'],
+  [/^(?:NaN|Infinity|undefined|None)/, 'JSON has no NaN, Infinity, undefined or None. Write null.'],
+  [/^['“]/, 'JSON strings take straight double quotes.'],
+];
 
-/** V8 gives a position for some faults only. JSON5, which accepts more, gives a line for the others. */
-function lineOfJsonFault(text: string, message: string): number | undefined {
-  const position = /position (\d+)/.exec(message)?.[1];
-  if (position !== undefined) return lineAndColumn(text, Number(position)).line;
+/** Whether the text could still become JSON if more followed. */
+function beginsJson(text: string): boolean {
   try {
-    json5().parse(text);
-    return undefined;
+    JSON.parse(text);
+    return true;
   } catch (error) {
-    return (error as { lineNumber?: number }).lineNumber;
+    const message = messageOf(error);
+    return message.startsWith('Unexpected end') || message.includes(`JSON at position ${text.length}`);
   }
 }
 
-export function parseJson(text: string, what: string, line?: number): Data {
+/** V8 gives a position for some faults only, so this finds the longest good beginning. */
+function offsetOfJsonFault(text: string): number {
+  let good = 0;
+  for (let bad = text.length + 1; bad - good > 1; ) {
+    const middle = (good + bad) >>> 1;
+    if (beginsJson(text.slice(0, middle))) good = middle;
+    else bad = middle;
+  }
+  return good;
+}
+
+function jsonFault(text: string, offset: number, message: string): [cause: string, hint?: string] {
+  const [before, rest] = [text.slice(0, offset).trimEnd(), text.slice(offset)];
+  if (text.trim() === '') return ['it is empty'];
+  if (rest === '') return ['it ends before the value is complete'];
+  if (before.endsWith(',') && /^[\]}]/.test(rest)) return ['a comma has nothing after it', 'Remove the last comma.'];
+  if (message.includes('after JSON') && /^[{[]/.test(rest)) {
+    return ['a second value follows the first', 'A .jsonl file holds one value on each line.'];
+  }
+  const cause = message.replace(/ (?:in JSON )?at position.*|, (?:\.\.\.)?".*is not valid JSON$/s, '');
+  return [fromData(cause), NOT_JSON.find(([pattern]) => pattern.test(rest))?.[1]];
+}
+
+export function parseJson(text: string, what: string, firstLine = 1): Data {
   try {
     return JSON.parse(text);
   } catch (error) {
-    const message = messageOf(error);
-    throw failure(what, line ?? lineOfJsonFault(text, message), message.replace(/ (in JSON )?at position.*/s, ''));
+    refuseFence(text, what);
+    const offset = offsetOfJsonFault(text);
+    const { line } = lineAndColumn(text, Math.min(offset, text.trimEnd().length));
+    throw badData(what, firstLine + line - 1, ...jsonFault(text, offset, messageOf(error)));
   }
 }
 
 export function parseJsonLines(text: string, what: string): Data[] {
+  refuseFence(text, what);
   const rows: Data[] = [];
-  const lines = text.split('\n');
+  const lines = withPlainLineEnds(text).split('\n');
   for (let index = 0; index < lines.length; index++) {
-    if (lines[index].trim() !== '') rows.push(parseJson(lines[index], what, index + 1));
+    const line = lines[index].trim();
+    if (line === '[' || line === '{') {
+      const hint = 'JSON Lines has one whole value on each line. If this is one JSON value, name the file .json.';
+      throw badData(what, index + 1, 'a value is spread over several lines', hint);
+    }
+    if (line !== '') rows.push(parseJson(line, what, index + 1));
   }
   return rows;
 }
 
-export function parseLooseJson(text: string): Data {
+export function parseLooseJson(text: string, what: string): Data {
   try {
     return JSON.parse(text);
   } catch {
@@ -50,12 +85,12 @@ export function parseLooseJson(text: string): Data {
       ? 'The input has markdown code fences or prose around it. Use @parse.llm to find the JSON inside.'
       : undefined;
     const cause = messageOf(error).replace(/^JSON5: | at \d+:\d+$/g, '');
-    throw failure('JSON parsing failed', (error as { lineNumber?: number }).lineNumber, cause, hint);
+    throw badData(what, (error as { lineNumber?: number }).lineNumber, fromData(cause), hint);
   }
 }
 
 /** Finds the JSON in a model's reply: in a fence, else from the first bracket to the last. */
-export function parseJsonInProse(text: string): Data {
+export function parseJsonInProse(text: string, what: string): Data {
   const between = (open: string, close: string): string => text.slice(text.indexOf(open), text.lastIndexOf(close) + 1);
   const spans = [between('{', '}'), between('[', ']')];
   // An array of objects holds the first brace inside it.
@@ -64,7 +99,7 @@ export function parseJsonInProse(text: string): Data {
   for (const candidate of [...fenced, ...spans]) {
     if (!/^\s*[{[]/.test(candidate) || !/[:,]/.test(candidate)) continue;
     try {
-      return parseLooseJson(candidate);
+      return parseLooseJson(candidate, what);
     } catch {
       // The next candidate may be the one.
     }
@@ -73,19 +108,30 @@ export function parseJsonInProse(text: string): Data {
 }
 
 /** Gives objects keyed by the header row, or every row as an array. */
-export function parseCsv(text: string, hasHeader: boolean): Data[] {
-  try {
-    return csvParse().parse(text, { bom: true, columns: hasHeader, skip_empty_lines: true }) as Data[];
-  } catch (error) {
-    throw failure('CSV parsing failed', (error as { lines?: number }).lines, messageOf(error));
-  }
+export function parseCsv(text: string, hasHeader: boolean, what = 'CSV parsing failed'): Data[] {
+  return hasHeader ? csvRecords(text, what) : csvRows(text, what);
 }
 
-export function parseYaml(text: string): Data {
-  try {
-    return yaml().parse(text, { merge: true, logLevel: 'error' }) ?? null;
-  } catch (error) {
-    const line = (error as { linePos?: { line: number }[] }).linePos?.[0].line;
-    throw failure('YAML parsing failed', line, messageOf(error).replace(/ at line \d+.*/s, ''));
+export function parseYaml(text: string, what: string): Data {
+  refuseFence(text, what);
+  // The core schema alone gives only JSON's types: no dates, sets or bytes.
+  const options = { schema: 'core', resolveKnownTags: false, merge: true, logLevel: 'error' } as const;
+  const document = yaml().parseDocument(withPlainLineEnds(text), options);
+  const fault = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
+  if (fault) {
+    const cause =
+      fault.code === 'MULTIPLE_DOCS'
+        ? 'a second document begins here, and only one can be read'
+        : fromData(fault.message.replace(/ at line \d+.*/s, ''));
+    const hint = /:\u00a0/.test(text) ? 'A colon is followed by a no-break space. Use a plain one.' : undefined;
+    throw badData(what, fault.linePos?.[0].line, cause, hint);
   }
+  let data: Data;
+  try {
+    data = document.toJS() ?? null;
+  } catch (error) {
+    throw badData(what, undefined, fromData(messageOf(error)));
+  }
+  refuseCycle(data, what);
+  return data;
 }

@@ -13,8 +13,8 @@ function rowsOfTable(markdown: string): string[][] {
     .split('\n')
     .map((line) => line.trim())
     .filter((line) => line.startsWith('|') && !/^[|:\s-]+$/.test(line))
-    .map((line) => line.replace(/^\||\|$/g, '').split('|'))
-    .map((cells) => cells.map((cell) => cell.trim()));
+    .map((line) => line.replace(/^\||\|$/g, '').split(/(?<!\\)\|/))
+    .map((cells) => cells.map((cell) => cell.trim().replaceAll('\\|', '|')));
 }
 
 function rowsOf(data: Data): Data[][] {

@@ -1,21 +1,31 @@
 // A chunk holds its script's frontmatter and a loaded file has its own, so the compiler and the VM share this reader.
-import { fromData, MlldError, messageOf } from '../errors.ts';
+import { badData, refuseCycle, withPlainLineEnds } from '../builtins/data-text.ts';
+import { fromData, messageOf } from '../errors.ts';
 import { grayMatter, jsYaml } from '../libraries.ts';
 import type { Constant } from './chunk.ts';
 
+const FRONTMATTER = /^---[ \t]*\n(?:[\s\S]*?\n)??---[ \t]*(?:\n|$)/;
+/** Without a key after it, a lone `---` is a horizontal rule. */
+const UNCLOSED = /^---[ \t]*\n[\w-]+:/;
+
 /** The YAML mapping between the leading `---` lines, or null. Dates stay text, and no other engine can be asked for. */
-export function parseFrontmatter(text: string, what: string): Constant {
-  if (!/^---[ \t]*\r?\n/.test(text)) return null;
+export function parseFrontmatter(written: string, what: string): Constant {
+  const text = withPlainLineEnds(written);
+  const block = FRONTMATTER.exec(text)?.[0];
+  if (block === undefined) {
+    if (UNCLOSED.test(text)) throw badData(what, 1, 'it is never closed', 'End it with a line of ---');
+    return null;
+  }
   const { safeLoad, CORE_SCHEMA } = jsYaml();
   const engines = { yaml: (matter: string) => safeLoad(matter, { schema: CORE_SCHEMA }) as object };
+  let data: Constant;
   try {
     // Passing options also turns off gray-matter's cache.
-    const { data } = grayMatter()(text, { engines });
-    return typeof data === 'object' && !Array.isArray(data) ? data : null;
+    data = grayMatter()(block, { engines }).data;
   } catch (error) {
     const { mark, reason } = error as { mark?: { line: number }; reason?: string };
-    const line = (mark?.line ?? 0) + 1;
-    const message = `${what} at line ${line}: ${fromData(reason ?? messageOf(error))}`;
-    throw new MlldError('PARSE_DATA', message);
+    throw badData(what, (mark?.line ?? 0) + 1, fromData(reason ?? messageOf(error)));
   }
+  if (block.includes('*')) refuseCycle(data, what);
+  return typeof data === 'object' && !Array.isArray(data) ? data : null;
 }

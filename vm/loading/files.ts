@@ -2,6 +2,7 @@
 import { basename, dirname, extname, relative } from 'node:path';
 import { parseJson, parseJsonLines } from '../builtins/parsers.ts';
 import { parseFrontmatter } from '../bytecode/frontmatter.ts';
+import { fromData } from '../errors.ts';
 import type { FileContent } from '../host.ts';
 import type { LabelId, LabelTable } from '../labels/table.ts';
 import { Box, type Data, type Origin } from '../values/value.ts';
@@ -29,7 +30,7 @@ export function fileOrigin(root: string, path: string, { text, page }: FileConte
     path: () => path,
     absoluteDir: () => dirname(path),
     dirname: () => basename(dirname(path)),
-    fm: () => (frontmatter ??= parseFrontmatter(text, `Bad frontmatter in ${relativePath(root, path)}`)),
+    fm: () => (frontmatter ??= parseFrontmatter(text, `Bad frontmatter in ${fromData(relativePath(root, path))}`)),
   };
   if (page) for (const [key, fact] of Object.entries(page)) facts[key] = () => fact;
   return { facts, isFile: true };
@@ -40,7 +41,7 @@ export function fileValue(root: string, path: string, content: FileContent): Box
   const origin = fileOrigin(root, path, content);
   const kind = extname(path).toLowerCase();
   if (kind !== '.json' && kind !== '.jsonl') return new Box(text, undefined, origin);
-  const what = `Failed to parse JSON from ${relativePath(root, path)}`;
+  const what = `Failed to parse JSON from ${fromData(relativePath(root, path))}`;
   if (kind === '.json') return new Box(parseJson(text, what), text, origin);
   return new Box(parseJsonLines(text, what), text, { ...origin, display: () => text });
 }

@@ -1,4 +1,6 @@
 // `<file.md # Title>`: parts of a markdown document, chosen by heading.
+
+import { withPlainLineEnds } from '../builtins/data-text.ts';
 import { markdownLines } from '../builtins/markdown.ts';
 import { fromData, MlldError } from '../errors.ts';
 
@@ -33,7 +35,9 @@ function sectionsOf(markdown: string): Section[] {
   return sections;
 }
 
-function titlesIn(list: string): Wanted[] {
+function titlesIn(list: string, sections: Section[]): Wanted[] {
+  // A heading may itself hold a comma.
+  if (sections.some(({ title }) => title === list.trim())) return [{ title: list.trim(), isOptional: false }];
   return Array.from(list.matchAll(/\s*(?:"([^"]*)"|'([^']*)'|([^,]+?))\s*(\?)?\s*(?:,|$)/g), (found) => ({
     title: (found[1] ?? found[2] ?? found[3]).replace(/^#+\s*/, ''),
     isOptional: found[4] !== undefined,
@@ -63,7 +67,7 @@ export function selectSections(markdown: string, selector: string): string {
     throw new MlldError('BAD_SELECTOR', 'Invalid section selector: use "; !# section" to start exclude selectors');
   }
   const sections = sectionsOf(markdown);
-  const chosen = titlesIn(included).flatMap(({ title, isOptional }) => {
+  const chosen = titlesIn(included, sections).flatMap(({ title, isOptional }) => {
     const section = find(sections, title);
     if (section || isOptional) return section ?? [];
     throw new MlldError('SECTION_NOT_FOUND', `Section "${fromData(title)}" not found`, {
@@ -72,8 +76,8 @@ export function selectSections(markdown: string, selector: string): string {
   });
   const holds = ({ start, end }: Section, line: number): boolean => start <= line && line < end;
   const inside = sections.filter(({ start }) => chosen.some((section) => holds(section, start)));
-  const dropped = excluded.flatMap(titlesIn).flatMap(({ title }) => find(inside, title) ?? []);
-  const lines = markdown.split('\n');
+  const dropped = excluded.flatMap((list) => titlesIn(list, inside)).flatMap(({ title }) => find(inside, title) ?? []);
+  const lines = withPlainLineEnds(markdown).split('\n');
   return inside
     .filter((section) => chosen.includes(section))
     .filter((section) => !chosen.some((other) => other !== section && holds(other, section.start)))
