@@ -1,6 +1,7 @@
 // The functions, classes and other definitions in a source file, found with tree-sitter.
 import { extname } from 'node:path';
 import type { Language, Node } from '@vscode/tree-sitter-wasm';
+import { withPlainLineEnds } from '../../vm/builtins/data-text.ts';
 import { fromData, MlldError } from '../../vm/errors.ts';
 import type { Definition } from '../../vm/host.ts';
 
@@ -14,12 +15,17 @@ const JAVASCRIPT: Types = {
   generator_function_declaration: 'function',
   class_declaration: 'class',
   abstract_class_declaration: 'class',
+  function_signature: 'function',
   method_definition: 'method',
+  abstract_method_signature: 'method',
+  public_field_definition: 'property',
+  field_definition: 'property',
   variable_declarator: 'variable',
   interface_declaration: 'interface',
   type_alias_declaration: 'type-alias',
   enum_declaration: 'enum',
   internal_module: 'module',
+  module: 'module',
 };
 
 const GRAMMARS: readonly [grammar: string, extensions: string, Types][] = [
@@ -44,7 +50,10 @@ const GRAMMARS: readonly [grammar: string, extensions: string, Types][] = [
     '.rs',
     {
       function_item: 'function',
+      function_signature_item: 'function',
+      macro_definition: 'macro',
       struct_item: 'struct',
+      union_item: 'struct',
       enum_item: 'enum',
       trait_item: 'trait',
       type_item: 'type-alias',
@@ -60,6 +69,7 @@ const GRAMMARS: readonly [grammar: string, extensions: string, Types][] = [
       class_declaration: 'class',
       record_declaration: 'class',
       interface_declaration: 'interface',
+      annotation_type_declaration: 'interface',
       enum_declaration: 'enum',
       method_declaration: 'method',
       constructor_declaration: 'constructor',
@@ -73,17 +83,26 @@ const GRAMMARS: readonly [grammar: string, extensions: string, Types][] = [
   ],
 ];
 
-/** Go says what a type is in a child of its definition. */
-const GO_TYPES: Types = { struct_type: 'struct', interface_type: 'interface' };
+/** Some definitions are known by what they are given: `const f = () => …`, and Go's `type T struct`. */
+const TYPES_OF_VALUE: Types = {
+  arrow_function: 'function',
+  function_expression: 'function',
+  generator_function: 'function',
+  class: 'class',
+  struct_type: 'struct',
+  interface_type: 'interface',
+};
 
 /** Their members are definitions too. What a function or a variable holds is not. */
 const HAS_MEMBERS = ['class', 'module', 'trait', 'interface', 'enum'];
 
 /** Nodes that only wrap or list definitions, and so may be looked into. */
 const CONTAINERS =
-  /^(?:program|module|source_file|block|body_statement|statement_block|impl_item|singleton_class|.*(?:_body|_list|_declarations))$/;
+  /^(?:program|module|source_file|block|body_statement|statement_block|impl_item|singleton_class|(?:if|try)_statement|(?:else|elif|except|finally)_clause|.*(?:_body|_list|_declarations))$/;
 const WRAPPERS =
-  /^(?:export_statement|decorated_definition|expression_statement|ambient_declaration|(?:lexical|variable|field|type|const|var)_declaration)$/;
+  /^(?:export_statement|decorated_definition|expression_statement|ambient_declaration|(?:lexical|variable|field|constant|type|const|var)_declaration)$/;
+/** Patterns and lists that declare several names at once. */
+const NAME_LISTS = /^(?:(?:object|array|tuple|pair|rest)_pattern|pattern_list|left_assignment_list)$/;
 
 let ready: Promise<void> | undefined;
 const languages = new Map<string, Promise<Language>>();
@@ -104,31 +123,56 @@ function extentOf(node: Node): Node {
   return parent && WRAPPERS.test(parent.type) && !isShared ? extentOf(parent) : node;
 }
 
-function identifiersIn(node: Node): string[] {
-  const kinds = ['identifier', 'property_identifier', 'type_identifier', 'field_identifier', 'constant'];
-  return [...new Set(node.descendantsOfType(kinds).map((identifier) => identifier?.text ?? ''))];
+/** Rust's attributes and TypeScript's method decorators stand before a definition, as its siblings. */
+function codeOf(node: Node): { code: string; line: number } {
+  let first = node;
+  while (/^(?:attribute_item|decorator)$/.test(first.previousNamedSibling?.type ?? '')) {
+    first = first.previousNamedSibling as Node;
+  }
+  const around = first === node ? node : (node.parent as Node);
+  const code = around.text.slice(first.startIndex - around.startIndex, node.endIndex - around.startIndex);
+  return { code, line: first.startPosition.row + 1 };
 }
+
+const IDENTIFIERS = [
+  ...['identifier', 'constant', 'type_identifier', 'field_identifier'],
+  ...['property_identifier', 'private_property_identifier', 'shorthand_property_identifier'],
+];
+
+const identifiersIn = (node: Node): string[] => [
+  ...new Set(node.descendantsOfType(IDENTIFIERS).map((identifier) => identifier?.text ?? '')),
+];
+
+function namesIn(target: Node | null): string[] {
+  if (target === null) return [];
+  if (target.type === 'pair_pattern') return namesIn(target.childForFieldName('value'));
+  if (NAME_LISTS.test(target.type)) return childrenOf(target).flatMap(namesIn);
+  return /identifier|constant|scope_resolution|setter|operator/.test(target.type) ? [target.text] : [];
+}
+
+const namesDeclaredBy = (node: Node): string[] =>
+  ['name', 'left', 'property'].flatMap((field) => node.childrenForFieldName(field)).flatMap(namesIn);
+
+function typeOf(node: Node, declared: string, owner: string | undefined): string {
+  const value = node.childForFieldName(node.type === 'type_spec' ? 'type' : 'value');
+  const type = TYPES_OF_VALUE[value?.type ?? ''] ?? declared;
+  return type === 'function' && owner !== undefined && owner !== 'module' ? 'method' : type;
+}
+
+/** Ruby's `private def …` is a call, with the method as its argument. */
+const isVisibilityCall = (node: Node): boolean =>
+  node.type === 'call' && /method$/.test(node.childForFieldName('arguments')?.firstNamedChild?.type ?? '');
 
 function* definitionsUnder(parent: Node, types: Types, owner: string | undefined): Generator<Definition> {
   for (const node of childrenOf(parent)) {
-    const name = node.childForFieldName('name') ?? node.childForFieldName('left');
-    const declared = name && /identifier|constant|scope_resolution/.test(name.type) ? types[node.type] : undefined;
-    if (name && declared) {
-      const isMethod = declared === 'function' && owner !== undefined && owner !== 'module';
-      const type = isMethod
-        ? 'method'
-        : (node.type === 'type_spec' && GO_TYPES[node.childForFieldName('type')?.type ?? '']) || declared;
-      const { text: code, startPosition } = extentOf(node);
-      yield {
-        name: name.text,
-        type,
-        line: startPosition.row + 1,
-        code,
-        isTopLevel: owner === undefined,
-        uses: identifiersIn(node),
-      };
+    const declared = types[node.type];
+    const names = declared ? namesDeclaredBy(node) : [];
+    if (names.length > 0) {
+      const type = typeOf(node, declared, owner);
+      const shared = { type, ...codeOf(extentOf(node)), isTopLevel: owner === undefined, uses: identifiersIn(node) };
+      for (const name of names) yield { name, ...shared };
       if (HAS_MEMBERS.includes(type)) yield* definitionsUnder(node, types, type);
-    } else if (CONTAINERS.test(node.type) || WRAPPERS.test(node.type)) {
+    } else if (CONTAINERS.test(node.type) || WRAPPERS.test(node.type) || isVisibilityCall(node)) {
       yield* definitionsUnder(node, types, node.type === 'impl_item' ? 'class' : owner);
     }
   }
@@ -144,7 +188,7 @@ export async function definitionsIn(path: string, text: string): Promise<Definit
   }
   const language = await languageOf(grammar);
   const parser = new treeSitter.Parser();
-  const tree = parser.setLanguage(language).parse(text);
+  const tree = parser.setLanguage(language).parse(withPlainLineEnds(text));
   try {
     return tree ? [...definitionsUnder(tree.rootNode, types, undefined)] : [];
   } finally {

@@ -33,20 +33,27 @@ function ofKind(definitions: Definition[], kind: string): Definition[] {
   });
 }
 
+const holds = (outer: Definition, inner: Definition): boolean =>
+  outer.code.length > inner.code.length &&
+  inner.line >= outer.line &&
+  inner.line < outer.line + outer.code.split('\n').length &&
+  outer.code.includes(inner.code);
+
 function matching(definitions: Definition[], pattern: string): Definition[] {
   if (pattern.startsWith('(') && pattern.endsWith(')')) {
     const inner = pattern.slice(1, -1).trim();
     const used = new Set([inner, ...matching(definitions, inner).map(({ name }) => name)]);
     const users = definitions.filter(({ name, uses }) => !used.has(name) && uses.some((each) => used.has(each)));
     // A class uses whatever its methods do, so the methods are the better answer.
-    return users.filter((outer) => !users.some((each) => each !== outer && outer.code.includes(each.code)));
+    return users.filter((outer) => !users.some((each) => holds(outer, each)));
   }
   if (pattern === '*' || (pattern[0] === '*' && TYPES_OF_KIND.has(pattern.slice(1)))) {
     return ofKind(definitions, pattern.slice(1));
   }
   const escaped = pattern.replace(/[^\w*?]/g, '\\$&');
   const wildcard = new RegExp(`^${escaped.replaceAll('*', '.*').replaceAll('?', '.')}$`);
-  return definitions.filter(({ name }) => wildcard.test(name));
+  // A Java constructor has the name of its class, and is part of it.
+  return definitions.filter(({ name, type }) => type !== 'constructor' && wildcard.test(name));
 }
 
 export function namesOf(definitions: Definition[], selector: string): string[] {
