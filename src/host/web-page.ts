@@ -1,12 +1,12 @@
 import { Readability } from '@mozilla/readability';
-import { parseHTML } from 'linkedom';
+import { JSDOM, VirtualConsole } from 'jsdom';
 import Turndown from 'turndown';
 import type { FileContent } from '../../vm/host.ts';
 
 /** A page's main content as markdown, under its title. */
 export function readWebPage(html: string): FileContent {
-  // linkedom builds only the elements that are written, and Readability needs a body.
-  const { document } = parseHTML(/<body[\s>]/i.test(html) ? html : `<html><body>${html}</body></html>`);
+  // jsdom runs no script and fetches nothing unless asked. A console of its own keeps its CSS complaints off ours.
+  const { document } = new JSDOM(html, { virtualConsole: new VirtualConsole() }).window;
   const description = document.querySelector('meta[name="description"]')?.getAttribute('content');
   const pageTitle = document.querySelector('title')?.textContent?.trim();
   const article = new Readability(document).parse();
