@@ -1,6 +1,6 @@
 // An error as a person reads it: the cause, the line with a caret, a hint, and the calls that led there.
 import { relative } from 'node:path';
-import { closest, distance } from 'fastest-levenshtein';
+import { distance } from 'fastest-levenshtein';
 import { lineAndColumn, type MlldError, type Place } from '../vm/errors.ts';
 
 export interface Presentation {
@@ -13,22 +13,36 @@ export interface Presentation {
 const MAX_LINE_WIDTH = 120;
 const MAX_CALLERS = 8;
 const UNDERLINED = /^(?:[@.]?[\w-]+|<[^>\n]{1,60}>|"[^"\n]{0,60}"|[^\w\s"'`([{]{1,3})/;
-const STATEMENT_START = /^[ \t]*\/?(?:var|let|exe|show|run|import|export|for|when|if|guard|policy|output|log)\b.*/gm;
-const SECRET_DECLARATION = /(?:^|=>)[ \t]*\/?(?:var|exe)\s[^@=]*\bsecret\b|=>\s*(?:[\w:]+,\s*)*secret\b/;
+const KEYWORD = String.raw`\/?(?:var|let|exe|show|run|import|export|for|when|if|guard|policy|output|log)\b`;
+const STATEMENT_STARTS = [new RegExp(`^${KEYWORD}`, 'gm'), new RegExp(String.raw`^[ \t]*${KEYWORD}`, 'gm')];
+const SECRET_DECLARATION =
+  /\b(?:var|let|exe)\s[^@=\n]*\bsecret\b|\bsecret[\w:, \t]*@[\w-]+ *[=(]|=>\s*(?:[\w:!]+,\s*)*secret\b/;
+const TEMPLATE = /`[^`]*`?|::[\s\S]*?(?:::|$)/g;
 
 const CODES = { red: '1;31', blue: '1;34', bold: '1' };
 
+const sortedLetters = (word: string): string => [...word].sort().join('');
+
+/** How many slips of the finger lie between two names, or Infinity if they are too many for a name of that length. */
+function slipsBetween(written: string, candidate: string): number {
+  const edits = distance(written, candidate);
+  // Two letters changing places is one slip.
+  const slips = edits === 2 && sortedLetters(written) === sortedLetters(candidate) ? 1 : edits;
+  // What every name has, its @ or its extension, makes no two of them more alike.
+  const stem = written.replace(/^@|(?<=.)\.\w+$/g, '');
+  const allowed = candidate.startsWith(`${stem}.`) ? 2 : Math.floor(stem.length / 3);
+  if (slips <= allowed) return slips;
+  return stem.length > 3 && candidate.startsWith(written) ? written.length + edits : Number.POSITIVE_INFINITY;
+}
+
 export function suggestionFor(name: string, candidates: readonly string[]): string | undefined {
-  if (candidates.length === 0) return undefined;
-  const wanted = name.toLowerCase();
-  const lowered = candidates.map((candidate) => candidate.toLowerCase());
-  const nearest = closest(wanted, lowered);
-  const isNear = distance(wanted, nearest) <= Math.max(wanted.length > 3 ? 2 : 1, wanted.length / 4);
-  const found =
-    candidates[
-      isNear ? lowered.indexOf(nearest) : lowered.findIndex((each) => wanted.length > 3 && each.startsWith(wanted))
-    ];
-  return found === name ? undefined : found;
+  let best: string | undefined;
+  let fewest = Number.POSITIVE_INFINITY;
+  for (const candidate of candidates) {
+    const slips = slipsBetween(name.toLowerCase(), candidate.toLowerCase());
+    if (slips < fewest) [best, fewest] = [candidate, slips];
+  }
+  return best === name ? undefined : best;
 }
 
 export function describePlace({ file, source, offset }: Place, cwd: string): string {
@@ -37,22 +51,41 @@ export function describePlace({ file, source, offset }: Place, cwd: string): str
   return `${path.startsWith('..') ? file : path}:${line}:${column}`;
 }
 
-/** Whether the line is part of a statement that declares a secret, and so may hold one. */
-function mayHoldSecret(source: string, lineEnd: number, text: string): boolean {
-  const statement = source.slice(0, lineEnd).match(STATEMENT_START)?.at(-1) ?? '';
-  return SECRET_DECLARATION.test(statement) || SECRET_DECLARATION.test(text);
+const endOfLine = ({ source, offset }: Place): number => `${source}\n`.indexOf('\n', offset);
+
+/**
+ * The text up to this line of a statement that declares a secret, if the place is in one. The source may not parse,
+ * so every reading of where the statement begins is tried: at any depth, and with or without its templates.
+ */
+function secretStatementAt(place: Place): string | undefined {
+  const above = place.source.slice(0, endOfLine(place));
+  const starts = [above, above.replace(TEMPLATE, (template) => ' '.repeat(template.length))].flatMap((text) =>
+    STATEMENT_STARTS.map((pattern) => [...text.matchAll(pattern)].at(-1)?.index ?? above.lastIndexOf('\n') + 1),
+  );
+  return starts.map((start) => above.slice(start)).find((statement) => SECRET_DECLARATION.test(statement));
 }
 
-function excerpt({ source, offset }: Place, paint: (colour: keyof typeof CODES, text: string) => string): string[] {
+/** A literal has no label until its declaration ends, so an error on the way there could quote it. */
+function mayQuoteSecret({ secret, code, trace }: MlldError): boolean {
+  const statements = trace.flatMap((place) => secretStatementAt(place) ?? []);
+  return secret || statements.some((statement) => code === 'SYNTAX' || /["'`]|::/.test(statement));
+}
+
+function widthOf(text: string): number {
+  const wide = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}]/gu;
+  return [...text.replace(/\p{M}/gu, '').replace(wide, '  ')].length;
+}
+
+function excerpt(place: Place, paint: (colour: keyof typeof CODES, text: string) => string): string[] {
+  const { source, offset } = place;
   const { line, column } = lineAndColumn(source, offset);
   const start = offset - column + 1;
-  const end = `${source}\n`.indexOf('\n', offset);
-  const text = source.slice(start, end).replaceAll('\t', ' ');
+  const text = source.slice(start, endOfLine(place)).replace(/\p{Cc}/gu, ' ');
   const gutter = (label: string): string => paint('blue', `${label.padStart(String(line).length + 1)} |`);
-  if (mayHoldSecret(source, end, text)) return [`${gutter(String(line))} (not shown: this line declares a secret)`];
+  if (secretStatementAt(place)) return [`${gutter(String(line))} (not shown: this line declares a secret)`];
   const from = column > MAX_LINE_WIDTH - 20 ? column - MAX_LINE_WIDTH / 2 : 0;
   const shown = `${from > 0 ? '…' : ''}${text.slice(from, from + MAX_LINE_WIDTH)}${text.length > from + MAX_LINE_WIDTH ? '…' : ''}`;
-  const indent = [...text.slice(from, column - 1)].length + Number(from > 0);
+  const indent = widthOf(text.slice(from, column - 1)) + Number(from > 0);
   const carets = '^'.repeat(UNDERLINED.exec(text.slice(column - 1))?.[0].length ?? 1);
   return [gutter(''), `${gutter(String(line))} ${shown}`, `${gutter('')} ${' '.repeat(indent)}${paint('red', carets)}`];
 }
@@ -72,14 +105,15 @@ function callers(trace: Place[], cwd: string): string[] {
 export function formatError(error: MlldError, { cwd, colour, debug }: Presentation): string {
   const paint = (name: keyof typeof CODES, text: string): string =>
     colour ? `\x1b[${CODES[name]}m${text}\x1b[0m` : text;
-  const { code, trace, details, secret } = error;
+  const { code, trace, details } = error;
+  const secret = mayQuoteSecret(error);
   const title = code === 'SYNTAX' ? 'syntax error' : code === 'INTERNAL' ? 'internal error' : 'error';
   const suggestion = details.near && !secret ? suggestionFor(details.near.name, details.near.candidates) : undefined;
   const hint =
     code === 'INTERNAL' ? 'This is a bug in mlld. Run with --debug for details, and please report it.' : details.hint;
   const hints = [suggestion && `Did you mean ${suggestion}?`, hint];
   const lines = [
-    `${paint('red', title)}${paint('bold', `: ${error.safeMessage}`)}`,
+    `${paint('red', title)}${paint('bold', `: ${secret ? error.redacted : error.message}`)}`,
     ...(trace.length > 0
       ? [` ${paint('blue', '-->')} ${describePlace(trace[0], cwd)}`, ...excerpt(trace[0], paint)]
       : []),
