@@ -123,3 +123,8 @@ describe('frontmatter', () => {
 test('a script may have a byte-order mark and CRLF', async () => {
   expect((await run('\ufeff---\r\nn: x\r\n---\r\nshow `@fm.n\r\ny`\r\n')).stdout).toBe('x\ny\n');
 });
+
+test('a line counted within a section is not given as a line of the file', async () => {
+  const { error } = await run('show <d.md # Data> | @parse.yaml', { files: { 'd.md': '# A\n\n# Data\na: 1\na: 2' } });
+  expect(error.message).toContain('in a section of ./d.md at line 3');
+});

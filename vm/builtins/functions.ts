@@ -1,5 +1,5 @@
 // Builtin functions and transformers. The caller joins the labels of the arguments into the result.
-import { fromData } from '../errors.ts';
+import { describeSource } from '../loading/files.ts';
 import { displayOf, indentedJson, parseIfContainer, textOf } from '../values/text.ts';
 import {
   Box,
@@ -36,8 +36,8 @@ function parsed(data: Data): Value {
 type Parse = (text: string, what: string) => Data;
 
 function parseInput(input: Value, format: string, parse: Parse): Data {
-  const file = input instanceof Box && input.origin?.isFile && input.origin.facts?.relative();
-  return parse(textOf(input), `${format} parsing failed${file ? ` in ${fromData(String(file))}` : ''}`);
+  const file = describeSource(input);
+  return parse(textOf(input), `${format} parsing failed${file ? ` in ${file}` : ''}`);
 }
 
 const parser = (name: string, format: string, parse: Parse): Builtin =>

@@ -5,7 +5,7 @@ import { parseFrontmatter } from '../bytecode/frontmatter.ts';
 import { fromData } from '../errors.ts';
 import type { FileContent } from '../host.ts';
 import type { LabelId, LabelTable } from '../labels/table.ts';
-import { Box, type Data, type Origin } from '../values/value.ts';
+import { Box, type Data, type Origin, type Value } from '../values/value.ts';
 
 export function relativePath(root: string, path: string): string {
   const inside = relative(root, path);
@@ -36,9 +36,19 @@ export function fileOrigin(root: string, path: string, { text, page }: FileConte
   return { facts, isFile: true };
 }
 
+/** A section has its file's facts too, but not its line numbers. */
+const factsOfWholeFiles = new WeakSet<object>();
+
+/** Where a value's text was loaded from, for a message that goes on to give a line of that text. */
+export function describeSource(value: Value): string | undefined {
+  const facts = value instanceof Box && value.origin?.isFile ? value.origin.facts : undefined;
+  return facts && `${factsOfWholeFiles.has(facts) ? '' : 'a section of '}${fromData(String(facts.relative()))}`;
+}
+
 export function fileValue(root: string, path: string, content: FileContent): Box {
   const { text } = content;
   const origin = fileOrigin(root, path, content);
+  factsOfWholeFiles.add(origin.facts as object);
   const kind = extname(path).toLowerCase();
   if (kind !== '.json' && kind !== '.jsonl') return new Box(text, undefined, origin);
   const what = `Failed to parse JSON from ${fromData(relativePath(root, path))}`;

@@ -37,6 +37,12 @@ export const SLIPS: readonly Slip[] = [
     hint: 'Use a new line or a semicolon.',
   },
   {
+    token: [','],
+    after: [',', '[', '{', 'ARGS'],
+    message: 'this comma has no value before it',
+    hint: 'Remove it.',
+  },
+  {
     inside: ['NONE'],
     token: [';'],
     message: 'a top-level statement ends with its line',
@@ -78,13 +84,19 @@ export const SLIPS: readonly Slip[] = [
     after: ['WORD'],
     afterThat: ['{'],
     message: 'this is neither an object nor a command',
-    hint: 'Use cmd { … } for a command, or { key: value } for an object.',
+    hint: 'Use cmd { … } for a command, { key: value } for an object, or [ … ] for a block of statements.',
   },
   {
     token: [...VALUE, ','],
     afterThat: ['show', 'log'],
     message: 'show accepts only a single argument',
     hint: 'Combine values with a template: show `@first @second`',
+  },
+  {
+    inside: ['ARMS'],
+    token: VALUE,
+    message: 'a => or a new line is missing before this',
+    hint: 'Write: condition => action',
   },
   {
     inside: ['[', '{', 'ARGS'],
