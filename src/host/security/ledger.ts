@@ -1,0 +1,129 @@
+// The ledger's file: one JSON event a line, only ever appended to, by any number of runs at once.
+import { closeSync, fstatSync, mkdirSync, openSync, readSync, type Stats, writeSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { fileError, realPathOf } from '../files.ts';
+import { ledgerFile, ledgerFolder, statOfLedger } from './recording.ts';
+
+export interface LedgerEvent {
+  id: string;
+  ts: string;
+  event: string;
+  [field: string]: unknown;
+}
+
+const NEWLINE = 10;
+const CHUNK_BYTES = 1024 * 1024;
+const EVENT_START = '{"id":"';
+
+export const isWithin = (folder: string, path: string): boolean =>
+  path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
+
+export const textsIn = (field: unknown): string[] => [field].flat().filter((each) => typeof each === 'string');
+
+function parseEvent(line: string): LedgerEvent | undefined {
+  // An event can land straight after the torn line of a run that died at that moment.
+  for (let start = 0; start !== -1; start = line.indexOf(EVENT_START, start + 1)) {
+    try {
+      const parsed = JSON.parse(line.slice(start));
+      if (typeof parsed?.event === 'string' && typeof parsed.ts === 'string') return parsed;
+    } catch {
+      // Try the next place where one could begin.
+    }
+  }
+  return undefined;
+}
+
+function readAt(descriptor: number, start: number, length: number): Buffer {
+  const bytes = Buffer.allocUnsafe(length);
+  return bytes.subarray(0, readSync(descriptor, bytes, 0, length, start));
+}
+
+export class Ledger {
+  readonly root: string;
+  readonly folder: string;
+  readonly file: string;
+
+  constructor(root: string) {
+    this.root = realPathOf(root);
+    this.folder = ledgerFolder(this.root);
+    this.file = ledgerFile(this.folder);
+  }
+
+  stat(): Stats | undefined {
+    return statOfLedger(this.folder);
+  }
+
+  /** The fields that name a file. `inProject` keeps its labels when the project is moved. */
+  fieldsOf(path: string): { path: string; inProject?: string } {
+    return isWithin(this.root, path) ? { path, inProject: relative(this.root, path) } : { path };
+  }
+
+  /** Where the file that an event names is now. */
+  pathOf({ path, inProject }: LedgerEvent): string | undefined {
+    if (typeof inProject === 'string') return join(this.root, inProject);
+    return typeof path === 'string' ? path : undefined;
+  }
+
+  /** Adds an event, and gives its id. */
+  append(event: string, fields: object): string {
+    const head = { id: crypto.randomUUID(), ts: new Date().toISOString(), event };
+    const line = `${JSON.stringify({ ...head, ...fields, ...head })}\n`;
+    this.withFile('a+', (descriptor) => {
+      const { size } = fstatSync(descriptor);
+      const isTorn = size > 0 && readAt(descriptor, size - 1, 1)[0] !== NEWLINE;
+      const bytes = Buffer.from(isTorn ? `\n${line}` : line);
+      // One call, as the system keeps each append whole.
+      if (writeSync(descriptor, bytes) < bytes.length) throw new Error('the disk took only part of the event');
+    });
+    return head.id;
+  }
+
+  /** Adds an event that must not stop the run, or else gives a warning to print. */
+  tryAppend(event: string, fields: object): string | undefined {
+    try {
+      this.append(event, fields);
+      return undefined;
+    } catch (error) {
+      return `warning: a '${event}' event was not recorded. ${(error as Error).message}\n`;
+    }
+  }
+
+  bytesAt(start: number, length: number): Buffer {
+    return this.withFile('r', (descriptor) => readAt(descriptor, start, length));
+  }
+
+  /**
+   * Visits each whole line between two offsets, with undefined for a damaged one.
+   * Gives the offset after the last, which leaves a line that is still being written for next time.
+   */
+  scan(start: number, end: number, visit: (event: LedgerEvent | undefined) => void): number {
+    let rest: Buffer = Buffer.alloc(0);
+    let offset = start;
+    while (offset < end) {
+      const chunk = this.bytesAt(offset, Math.min(CHUNK_BYTES, end - offset));
+      if (chunk.length === 0) break;
+      offset += chunk.length;
+      const bytes = Buffer.concat([rest, chunk]);
+      const whole = bytes.lastIndexOf(NEWLINE) + 1;
+      for (const line of bytes.toString('utf8', 0, whole).split('\n')) if (line !== '') visit(parseEvent(line));
+      rest = bytes.subarray(whole);
+    }
+    return offset - rest.length;
+  }
+
+  private withFile<T>(flags: 'r' | 'a+', action: (descriptor: number) => T): T {
+    let descriptor: number | undefined;
+    try {
+      if (flags === 'a+' && !this.stat()) {
+        mkdirSync(dirname(this.folder), { recursive: true });
+        mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+      }
+      descriptor = openSync(this.file, flags, 0o600);
+      return action(descriptor);
+    } catch (error) {
+      throw fileError(flags === 'r' ? 'read the ledger' : 'write to the ledger', this.file, error);
+    } finally {
+      if (descriptor !== undefined) closeSync(descriptor);
+    }
+  }
+}

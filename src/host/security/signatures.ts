@@ -1,0 +1,88 @@
+// Signed text, kept in .sig/content. A signature is a SHA-256 with no key.
+import { join } from 'node:path';
+import { readBytes, statOf, writeAtomically } from '../files.ts';
+
+interface Signature {
+  id: string;
+  hash: string;
+  algorithm: 'sha256';
+  signedBy?: string;
+  signedAt: string;
+  contentLength: number;
+}
+
+export type Verification =
+  | ({ verified: true; template: string } & Pick<Signature, 'hash' | 'signedBy' | 'signedAt'>)
+  | { verified: false; error: string };
+
+const MAX_FILE_NAME = 128;
+
+const nodeCrypto = (): typeof import('node:crypto') => require('node:crypto');
+
+const digestOf = (content: string | Buffer): string => nodeCrypto().createHash('sha256').update(content).digest('hex');
+
+const hashOf = (content: string | Buffer): string => `sha256:${digestOf(content)}`;
+
+/** A name can be any text, so one that is not a plain word is filed under its hash. */
+const fileNameOf = (name: string): string =>
+  /^[\w-]+$/.test(name) && name.length <= MAX_FILE_NAME ? name : `%${digestOf(name)}`;
+
+function parseSignature(bytes: Buffer): Signature | undefined {
+  try {
+    return JSON.parse(bytes.toString());
+  } catch {
+    return undefined;
+  }
+}
+
+export class Signatures {
+  constructor(
+    private readonly root: string,
+    private readonly record: (event: string, fields: object) => void,
+  ) {}
+
+  sign(name: string, text: string, by?: string): void {
+    const current = this.check(name, text);
+    if (current.verified && (by === undefined || by === current.signedBy)) return;
+    const hash = hashOf(text);
+    const signature: Signature = {
+      id: name,
+      hash,
+      algorithm: 'sha256',
+      signedBy: by,
+      signedAt: new Date().toISOString(),
+      contentLength: Buffer.byteLength(text),
+    };
+    writeAtomically(this.pathOf(name, 'content'), text, 0o600);
+    writeAtomically(this.pathOf(name, 'json'), `${JSON.stringify(signature, null, 2)}\n`, 0o600);
+    this.record('sign', { file: `content:${name}`, hash, identity: by });
+  }
+
+  /** Checks the stored text against its signature, and `text` too if it is given. */
+  verify(name: string, text?: string): Verification {
+    const result = this.check(name, text);
+    const file = `content:${name}`;
+    if (result.verified) this.record('verify', { file, hash: result.hash, identity: result.signedBy });
+    else this.record('verify-fail', { file, detail: result.error });
+    return result;
+  }
+
+  private check(name: string, text: string | undefined): Verification {
+    const failed = (error: string): Verification => ({ verified: false, error });
+    const [signaturePath, contentPath] = [this.pathOf(name, 'json'), this.pathOf(name, 'content')];
+    if (!statOf(signaturePath)) return failed('No signature was found');
+    const signature = parseSignature(readBytes(signaturePath));
+    if (typeof signature?.hash !== 'string') return failed('The signature is damaged');
+    const { id, hash, signedBy, signedAt } = signature;
+    if (id !== name) return failed('The signature belongs to another name');
+    if (!statOf(contentPath)) return failed('The signed text is missing');
+    const content = readBytes(contentPath);
+    if (hashOf(content) !== hash) return failed('The stored text has changed since it was signed');
+    if (text !== undefined && hashOf(text) !== hash) return failed('The text differs from what was signed');
+    return { verified: true, template: content.toString(), hash, signedBy, signedAt };
+  }
+
+  private pathOf(name: string, part: 'json' | 'content'): string {
+    return join(this.root, '.sig', 'content', `${fileNameOf(name)}.sig.${part}`);
+  }
+}
