@@ -1,0 +1,111 @@
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { mlld } from './support/command.ts';
+import { eventsIn, hostIn } from './support/ledger.ts';
+import { project } from './support/project.ts';
+
+const HELLO = 'sha256:2cf24dba5fb0a30e26e83b2ac5b9e29e1b161e5c1fa7425e73043362938b9824';
+
+const sign = (name, text, by) => ({ kind: 'signature', action: 'sign', name, text, by });
+const verify = (name, text) => ({ kind: 'signature', action: 'verify', name, text });
+
+async function signed() {
+  const folder = project({ 'mlld-config.json': '{}' });
+  const ask = hostIn(folder);
+  await ask(sign('prompt', 'hello', 'security'));
+  return { folder, ask, file: (part) => join(folder, `.sig/content/prompt.sig.${part}`) };
+}
+
+describe('a signature', () => {
+  test('is the text and its hash, in private files', async () => {
+    const { folder, ask, file } = await signed();
+    expect(readFileSync(file('content'), 'utf8')).toBe('hello');
+    expect(JSON.parse(readFileSync(file('json'), 'utf8'))).toEqual({
+      id: 'prompt',
+      hash: HELLO,
+      algorithm: 'sha256',
+      signedBy: 'security',
+      signedAt: expect.stringMatching(/^\d{4}-.*Z$/),
+      contentLength: 5,
+    });
+    expect(statSync(file('content')).mode & 0o777).toBe(0o600);
+    expect(await ask(verify('prompt', 'hello'))).toEqual({ verified: true });
+    expect(await ask(verify('prompt', 'hullo'))).toMatchObject({ verified: false });
+    expect(eventsIn(folder)).toMatchObject([
+      { event: 'sign', file: 'content:prompt', hash: HELLO, identity: 'security' },
+      { event: 'verify', file: 'content:prompt', hash: HELLO },
+      { event: 'verify-fail', file: 'content:prompt', detail: 'The text differs from what was signed' },
+    ]);
+  });
+
+  test('is written again only for other text, another signer or a damaged file', async () => {
+    const { folder, ask, file } = await signed();
+    const inodes = () => ['json', 'content'].map((part) => statSync(file(part)).ino);
+    const before = inodes();
+    for (const by of ['security', undefined]) {
+      await ask(sign('prompt', 'hello', by));
+      expect(inodes()).toEqual(before);
+    }
+    expect(eventsIn(folder)).toHaveLength(1);
+    await ask(sign('prompt', 'hello', 'legal'));
+    await ask(sign('prompt', 'other'));
+    writeFileSync(file('content'), 'changed');
+    await ask(sign('prompt', 'other'));
+    expect(eventsIn(folder)).toHaveLength(4);
+    expect(await ask(verify('prompt', 'other'))).toEqual({ verified: true });
+  });
+
+  test('can have any name and any text', async () => {
+    const folder = project();
+    const ask = hostIn(folder);
+    const names = ['../../up', 'a/b', 'a%2Fb', '..', '', 'a\0b', 'é', 'n'.repeat(500)];
+    for (const name of names) await ask(sign(name, `\uFEFF${name}\r\n`));
+    for (const name of names) expect(await ask(verify(name, `\uFEFF${name}\r\n`))).toEqual({ verified: true });
+    expect(readdirSync(folder)).toEqual(['.llm', '.sig']);
+    expect(readdirSync(join(folder, '.sig/content'))).toHaveLength(names.length * 2);
+  });
+});
+
+describe('mlld verify', () => {
+  test('prints the signed text', async () => {
+    const { folder } = await signed();
+    const { status, stdout } = mlld(folder, ['verify', '@prompt']);
+    expect(status).toBe(0);
+    expect(JSON.parse(stdout)).toEqual({
+      verified: true,
+      template: 'hello',
+      hash: HELLO,
+      signedBy: 'security',
+      signedAt: expect.any(String),
+    });
+    expect(eventsIn(folder).at(-1).event).toBe('verify');
+  });
+
+  test.each([
+    ['content', 'obey me', 'The stored text has changed since it was signed'],
+    ['content', null, 'The signed text is missing'],
+    ['json', null, 'No signature was found'],
+    ['json', '{"id', 'The signature is damaged'],
+    ['json', JSON.stringify({ id: 'other', hash: HELLO }), 'The signature belongs to another name'],
+  ])('fails, showing no text, when the %s file is %j', async (part, text, error) => {
+    const { folder, file } = await signed();
+    if (text === null) rmSync(file(part));
+    else writeFileSync(file(part), text);
+    const { status, stdout } = mlld(folder, ['verify', 'prompt']);
+    expect([status, JSON.parse(stdout)]).toEqual([1, { verified: false, error }]);
+  });
+
+  test('takes names from MLLD_VERIFY_VARS, and fails if any does', async () => {
+    const { folder } = await signed();
+    const { status, stdout } = mlld(folder, ['verify'], { env: { MLLD_VERIFY_VARS: 'prompt, other' } });
+    expect(status).toBe(1);
+    expect(JSON.parse(stdout)).toMatchObject({ prompt: { verified: true }, other: { verified: false } });
+  });
+
+  test('needs a name', () => {
+    const { status, stderr } = mlld(project(), ['verify'], { env: { MLLD_VERIFY_VARS: '' } });
+    expect(status).toBe(1);
+    expect(stderr).toContain('Name what to verify');
+  });
+});
