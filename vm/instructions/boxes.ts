@@ -1,12 +1,128 @@
-import type { Context } from '../context.ts';
-import { MlldError } from '../errors.ts';
+// Opening a box. The host enforces it, by the number that every request made inside carries.
+import { type Mounts, refusal, Workspace } from '../box.ts';
+import {
+  CONTAINING_KEYS,
+  configOf,
+  hasName,
+  type Limits,
+  limitsOf,
+  narrowed,
+  sourcesOf,
+} from '../boxes/config.ts';
+import { writeFiles } from '../boxes/files.ts';
+import { Context } from '../context.ts';
 import type { Fiber, Routine } from '../fiber.ts';
-import type { Labelled } from '../values/value.ts';
+import { gate } from '../gate/gate.ts';
+import type { LabelId, LabelTable } from '../labels/table.ts';
+import { parseIfJson } from '../values/text.ts';
+import { Callable, type Data, type Dict, dataOf, isDict, isNull, type Labelled, NULL, unlabelled } from '../values/value.ts';
+import { callAndWait } from './calls.ts';
 import type { Instructions } from './instruction.ts';
+import { bind, projectRoot } from './names.ts';
 
-/** Makes the context of a box inside the current one. It is not yet in force. */
-export function* openBox(_fiber: Fiber, _config: Labelled, _changes: Labelled): Routine<Context> {
-  throw new MlldError('BOX', 'This build has no boxes', { fatal: true });
+const NO_MOUNTS: Mounts = { read: [], write: [] };
+
+/** What an outermost box has unless it says otherwise. */
+const DEFAULTS = { provider: 'local', tools: ['Bash', 'Read', 'Write', 'Glob', 'Grep'], mcps: [] } satisfies Limits;
+
+export class BoxContext extends Context {
+  /** Both are absent in a box that contains nothing, which leaves its parent's in force. */
+  limits: Limits | undefined;
+  workspace: Workspace | undefined;
+  readonly facts = new Map<string, Labelled>();
+
+  override fact(_table: LabelTable, key: string): Labelled | undefined {
+    return this.facts.get(key);
+  }
 }
 
-export const boxes: Instructions = {};
+function* newWorkspace(fiber: Fiber): Routine<Workspace> {
+  return new Workspace(yield* fiber.ask({ kind: 'workspace' }));
+}
+
+/** To the gate, mounting a folder is loading it. */
+function checkMounts(fiber: Fiber, reads: string[], label: LabelId): Routine<Labelled> {
+  return gate(fiber, {
+    kind: 'load',
+    inputs: reads.map((value) => ({ value, label })),
+    reach: () => ({ reads }),
+    *perform() {
+      return NULL;
+    },
+  });
+}
+
+/** `layers` are the configuration and then the changes to it, each of which may only narrow. */
+function* contain(fiber: Fiber, box: BoxContext, layers: Dict[], label: LabelId): Routine<void> {
+  const root = yield* projectRoot(fiber);
+  const parent = box.nearest((each) => (each instanceof BoxContext && each.limits ? each : undefined));
+  let asked: Limits = {};
+  for (const layer of layers) asked = narrowed(asked, yield* limitsOf(fiber, layer), root);
+  const limits = narrowed(parent?.limits ?? {}, asked, root);
+  for (const key of ['tools', 'mcps'] as const) {
+    if (!parent && layers.every((layer) => layer[key] === undefined)) limits[key] = DEFAULTS[key];
+  }
+  const { provider = DEFAULTS.provider, mounts = NO_MOUNTS, tools, mcps } = limits;
+  const sources = sourcesOf(mounts);
+  if (sources.length > 0) yield* checkMounts(fiber, sources, label);
+
+  const named = layers.map(({ fs }) => fs).findLast((fs) => fs instanceof Workspace);
+  const workspace = named ?? (layers.length > 0 ? parent?.workspace : undefined) ?? (yield* newWorkspace(fiber));
+  const runsCommands = !tools || hasName(tools, 'Bash');
+  box.box = yield* fiber.ask({ kind: 'box', provider, workspace: workspace.id, runsCommands, ...mounts });
+  box.limits = { provider, mounts, tools, mcps };
+  box.workspace = workspace;
+  const denied = (parent?.limits?.tools ?? DEFAULTS.tools).filter((tool) => tools && !hasName(tools, tool));
+  box.facts.set('workspace', { value: workspace, label });
+  box.facts.set('tools', { value: { allowed: tools ?? ['*'], denied }, label });
+}
+
+/** The servers that the script's `@mcpConfig()` offers to a box, if it has that function. */
+function* offeredServers(fiber: Fiber): Routine<Labelled | undefined> {
+  const callee = fiber.module.cell('mcpConfig');
+  if (!(callee?.value instanceof Callable)) return undefined;
+  const { value, label } = yield* callAndWait(fiber, callee, []);
+  let config: Data = dataOf(value);
+  if (typeof config === 'string') config = dataOf(parseIfJson(config));
+  if (typeof config === 'string') throw refusal('mcpConfig output is not valid JSON');
+  const servers = isDict(config) ? (config.servers ?? []) : config === null ? [] : undefined;
+  if (!Array.isArray(servers) || !servers.every(isDict)) {
+    throw refusal('mcpConfig output must be an object whose servers are a list of objects');
+  }
+  return { value: servers, label: fiber.table.join(label, 0) };
+}
+
+/** Makes the context of a box inside the current one. It is not yet in force. */
+export function* openBox(fiber: Fiber, config: Labelled, changes: Labelled): Routine<Context> {
+  const { table, context: outer } = fiber;
+  const given = [config, changes].filter(({ value }) => !isNull(dataOf(value)));
+  const layers = given.map(({ value }) => configOf(dataOf(value)));
+  const merged: Dict = Object.assign({}, ...layers);
+  const label = table.join(config.label, changes.label);
+  const box = new BoxContext(outer);
+  // The box's own policy governs its mounts, its profile and its servers.
+  fiber.context = box;
+  try {
+    if (layers.length === 0 || CONTAINING_KEYS.some((key) => key in merged)) yield* contain(fiber, box, layers, label);
+    const servers = yield* offeredServers(fiber);
+    if (servers) box.facts.set('servers', servers);
+  } finally {
+    fiber.context = outer;
+  }
+  return box;
+}
+
+export const boxes: Instructions = {
+  *Box(fiber, config, changes) {
+    return unlabelled(yield* openBox(fiber, config, changes));
+  },
+
+  *Workspace(fiber, cell) {
+    if (cell.value !== undefined) return undefined;
+    const workspace = yield* newWorkspace(fiber);
+    // Another parallel pass may have got there while this one waited.
+    return cell.value === undefined ? bind(cell, unlabelled(workspace)) : undefined;
+  },
+
+  File: writeFiles,
+};

@@ -1,0 +1,37 @@
+// The text files of a git repository.
+import { basename, relative, resolve } from 'node:path';
+import { isWithin } from '../../../vm/box.ts';
+import { fromData, MlldError } from '../../../vm/errors.ts';
+import type { Channel, Host, Reply, Request } from '../../../vm/host.ts';
+import { readTree, textIn, withScratchFolder } from './tree.ts';
+
+/** Git asks this for the password, so the token is never in an argument or an address. */
+const HELPER = '!f() { echo username=x-access-token; echo "password=$MLLD_GIT_TOKEN"; }; f';
+
+const ENVIRONMENT = { GIT_TERMINAL_PROMPT: '0', GIT_ALLOW_PROTOCOL: 'file:git:http:https:ssh' };
+
+const withoutPassword = (text: string): string => text.replace(/(:\/\/)[^/@\s]+@/g, '$1');
+
+export function clone(host: Host, request: Request<'clone'>, channel: Channel): Promise<Reply<'clone'>> {
+  const { url, branch, path = '', depth, cwd } = request;
+  const credentials = request.credentials.slice(0, 1).map((each) => ({ ...each, as: 'MLLD_GIT_TOKEN' }));
+  const helper = credentials.length > 0 ? ['-c', 'credential.helper=', '-c', `credential.helper=${HELPER}`] : [];
+  const options = ['--quiet', `--depth=${depth}`, ...(branch === undefined ? [] : [`--branch=${branch}`])];
+  return withScratchFolder(async (folder) => {
+    const argv = ['git', ...helper, 'clone', ...options, '--', url, folder];
+    const { exitCode, stderr } = await host.request(
+      { kind: 'command', argv, cwd, env: ENVIRONMENT, credentials, labels: [] },
+      channel,
+    );
+    if (exitCode !== 0) {
+      throw new MlldError('GIT', `Cannot clone ${fromData(withoutPassword(`${url}: ${stderr.trim()}`))}`);
+    }
+    const tree = readTree(folder, '.git');
+    const start = resolve('/', path);
+    if (start !== '/' && !tree.has(start)) throw new MlldError('GIT', `The repository has no path ${fromData(path)}`);
+    return [...tree].flatMap(([each, entry]): Reply<'clone'> => {
+      const text = entry.type === 'file' && isWithin(start, each) ? textIn(entry) : undefined;
+      return text === undefined ? [] : [[relative(start, each) || basename(each), text]];
+    });
+  });
+}

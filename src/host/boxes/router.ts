@@ -1,0 +1,145 @@
+// Sends each request to its box, to its workspace or on to the host outside.
+import { resolve } from 'node:path';
+import { type BoxRules, refusal, Workspace, workspaceAt } from '../../../vm/box.ts';
+import type { Channel, EffectKind, Host, ProcessResult, Reply, Request } from '../../../vm/host.ts';
+import { OpenBox } from './box.ts';
+import { clone } from './git.ts';
+import { find, type Place, read } from './loads.ts';
+import type { Outside, ProcessRequest } from './provider.ts';
+import { union, WorkspaceFiles } from './workspace.ts';
+
+type Answer<Kind extends EffectKind> = Reply<Kind> | Promise<Reply<Kind>>;
+
+type Answers = { [Kind in EffectKind]?: (request: Request<Kind>, channel: Channel) => Answer<Kind> };
+
+/** What a box lets out as it is. A kind that is neither here nor answered below is refused, so a new one is safe. */
+const HARMLESS: ReadonlySet<string> = new Set(
+  'print sleep now root stdin environment state audit signature import needs'.split(' '),
+);
+
+const DESCRIPTIONS: Partial<Record<EffectKind, string>> = {
+  js: 'js or node code',
+  native: 'a Node import',
+  clone: 'a git clone',
+};
+
+/** The rules of `cmd:@ws { … }` outside any box. */
+const BARE_RULES = { provider: 'local', runsCommands: true, read: [], write: [] } satisfies Partial<BoxRules>;
+
+const cannotContain = (kind: EffectKind): Error =>
+  refusal(`A box cannot contain ${DESCRIPTIONS[kind] ?? `a '${kind}' request`}`, 'Do that outside, and pass the result in.');
+
+export class Router implements Host {
+  private readonly workspaces: WorkspaceFiles[] = [];
+  private readonly boxes: OpenBox[] = [];
+  private readonly outside: Outside;
+
+  constructor(
+    private readonly host: Host,
+    private readonly root: string,
+    env: NodeJS.ProcessEnv,
+  ) {
+    this.outside = { host, env };
+  }
+
+  request<Kind extends EffectKind>(request: Request<Kind>, channel: Channel): Answer<Kind> {
+    const answer: Answers[Kind] = this.answers[request.kind];
+    if (answer) return answer(request, channel);
+    return HARMLESS.has(request.kind) ? this.host.request(request, channel) : this.uncontained(request, channel);
+  }
+
+  private uncontained<Kind extends EffectKind>(request: Request<Kind>, channel: Channel): Answer<Kind> {
+    if (channel.box !== undefined) throw cannotContain(request.kind);
+    return this.host.request(request, channel);
+  }
+
+  private boxOf({ box }: Channel): OpenBox | undefined {
+    return box === undefined ? undefined : this.boxes[box];
+  }
+
+  private workspace(id: number): WorkspaceFiles {
+    if (!this.workspaces[id]) throw refusal(`This run has no workspace ${id}`);
+    return this.workspaces[id];
+  }
+
+  private namedOrCurrent(id: number | undefined, channel: Channel): WorkspaceFiles | undefined {
+    return id === undefined ? this.boxOf(channel)?.files : this.workspace(id);
+  }
+
+  /** Where a path leads, if it starts with a workspace. */
+  private placeOf(path: string): Place | undefined {
+    const at = workspaceAt(path);
+    const { root } = this;
+    return at && { files: this.workspace(at.id), root, prefix: String(new Workspace(at.id)), path: resolve(root, `.${at.rest}`) };
+  }
+
+  /** The box that acts on a path. Naming a workspace changes the files, but never the rules. */
+  private destinationOf(path: string, channel: Channel): { box: OpenBox | undefined; path: string } {
+    const box = this.boxOf(channel);
+    const place = this.placeOf(path);
+    if (!place) return { box, path };
+    const rules = { ...(box?.rules ?? BARE_RULES), workspace: this.workspaces.indexOf(place.files) };
+    return { box: new OpenBox(rules, place.files, this.root, this.outside), path: place.path };
+  }
+
+  private readonly process = (request: ProcessRequest, channel: Channel): ProcessResult | Promise<ProcessResult> => {
+    const { box, path: cwd } = this.destinationOf(request.cwd, channel);
+    return box ? box.run({ ...request, cwd }, channel) : this.host.request(request, channel);
+  };
+
+  private async labels(request: Request<'labels'>, channel: Channel): Promise<string[]> {
+    const inWorkspaces: string[][] = [];
+    const paths = request.paths.flatMap((written) => {
+      const { box, path } = this.destinationOf(written, channel);
+      if (!box) return path;
+      inWorkspaces.push(box.files.labelsAt(resolve(this.root, path)));
+      return box.realPathOf(path) ?? [];
+    });
+    return union(...inWorkspaces, await this.host.request({ ...request, paths }, channel));
+  }
+
+  private readonly answers: Answers = {
+    workspace: () => this.workspaces.push(new WorkspaceFiles()) - 1,
+    box: async (rules, channel) => {
+      const box = new OpenBox(rules, this.workspace(rules.workspace), this.root, this.outside);
+      await box.mount(channel);
+      return this.boxes.push(box) - 1;
+    },
+    edits: ({ workspace }) => this.workspace(workspace).edits(this.root),
+    saveWorkspace: ({ workspace }, channel) => this.namedOrCurrent(workspace, channel)?.save() ?? null,
+    restoreWorkspace: ({ workspace, saved }, channel) => {
+      const files = this.namedOrCurrent(workspace, channel);
+      if (!files) throw refusal('There is no workspace here to restore the saved files to');
+      files.restore(saved);
+    },
+    clone: (request, channel) => {
+      if (channel.box !== undefined) throw cannotContain('clone');
+      return clone(this.host, request, channel);
+    },
+    command: this.process,
+    sh: this.process,
+    py: this.process,
+    js: (request, channel) => {
+      if (workspaceAt(request.cwd ?? '')) throw cannotContain('js');
+      return this.uncontained(request, channel);
+    },
+    write: (request, channel) => {
+      const { box, path } = this.destinationOf(request.path, channel);
+      return box ? void box.write(path, request.text, request.append, request.labels) : this.host.request(request, channel);
+    },
+    find: (request, channel) => {
+      const place = this.placeOf(request.path);
+      return place ? find(place, request.isGlob) : this.host.request(request, channel);
+    },
+    read: (request, channel) => {
+      // The paths of one load all come from one `find`.
+      const places = request.paths.flatMap((path) => this.placeOf(path) ?? []);
+      if (places.length === 0) return this.host.request(request, channel);
+      return Promise.all(places.map((place) => read(place, request.withDefinitions)));
+    },
+    labels: (request, channel) => this.labels(request, channel),
+    // To a policy, a workspace is at the project root.
+    resolve: (request, channel) =>
+      this.host.request({ ...request, paths: request.paths.map((path) => this.placeOf(path)?.path ?? path) }, channel),
+  };
+}

@@ -1,0 +1,114 @@
+// A workspace's files, each with its labels.
+import { basename, dirname, join, resolve } from 'node:path';
+import { type Edit, isWithin, type SavedWorkspace } from '../../../vm/box.ts';
+import { fileError } from '../files.ts';
+import { type Entry, FOLDER, foldersAbove, isSame, type Tree } from './tree.ts';
+
+export interface LabelledEntry extends Entry {
+  labels: readonly string[];
+}
+
+const MAX_LINKS = 40;
+
+export const union = (...lists: (readonly string[])[]): string[] => [...new Set(lists.flat())];
+
+export class WorkspaceFiles {
+  /** By the absolute path that a command sees. Everything above an entry is a folder. */
+  readonly entries = new Map<string, LabelledEntry>();
+  /** What each path held at first, which edits are measured from. */
+  private readonly originals = new Map<string, LabelledEntry>();
+  /** What is absent says something of the command that deleted it. */
+  private deleters: readonly string[] = [];
+
+  /** The labels of everything that a command could learn here. */
+  get labels(): string[] {
+    return [...new Set([...[...this.entries.values()].flatMap(({ labels }) => labels), ...this.deleters])];
+  }
+
+  /** Where a path leads. A link never leaves the workspace: it only names another of its paths. */
+  follow(path: string, links = 0): string {
+    if (path === '/') return path;
+    const place = join(this.follow(dirname(path), links), basename(path));
+    const entry = this.entries.get(place);
+    if (entry?.type !== 'link') return place;
+    if (links >= MAX_LINKS) throw fileError('follow', path, new Error('there are too many links'));
+    return this.follow(resolve(dirname(place), entry.content.toString()), links + 1);
+  }
+
+  /** The labels of a path's entry, and of the links on the way to it. */
+  labelsAt(path: string): string[] {
+    const place = this.follow(path);
+    return place === path ? union(this.entries.get(path)?.labels ?? []) : this.labels;
+  }
+
+  /** `path` has no links in it. */
+  write(path: string, text: string, append: boolean, labels: readonly string[]): void {
+    const old = this.entries.get(path);
+    if (old?.type === 'folder') throw fileError('write', path, { code: 'EISDIR' });
+    if (foldersAbove(path).some((folder) => this.entries.get(folder)?.type === 'file')) {
+      throw fileError('write', path, { code: 'ENOTDIR' });
+    }
+    const kept = append ? old : undefined;
+    const content = Buffer.concat([kept?.content ?? Buffer.alloc(0), Buffer.from(text)]);
+    this.put(path, { type: 'file', content, mode: old?.mode ?? 0o644, labels: union(kept?.labels ?? [], labels) });
+  }
+
+  /** Replaces whatever is in the way. */
+  put(path: string, entry: LabelledEntry): void {
+    const above = dirname(path);
+    if (above !== '/' && this.entries.get(above)?.type !== 'folder') this.put(above, { ...FOLDER, labels: entry.labels });
+    if (entry.type !== 'folder') this.remove(path);
+    this.entries.set(path, entry);
+    if (!this.originals.has(path)) this.originals.set(path, entry);
+  }
+
+  /** Takes in only what a command changed, so that commands that overlap keep each other's work. */
+  apply(before: Tree, after: Tree, labels: readonly string[]): void {
+    for (const path of before.keys()) {
+      if (after.has(path)) continue;
+      this.remove(path);
+      this.deleters = union(this.deleters, labels);
+    }
+    for (const [path, entry] of after) if (!isSame(entry, before.get(path))) this.put(path, { ...entry, labels });
+  }
+
+  /** What a file held at first. If it has since lost a label, that text is not to be shown. */
+  originalOf(path: string): Entry | undefined {
+    const [original, now] = [this.originals.get(path), this.entries.get(path)];
+    if (!original || !now || original.type !== 'file' || isSame(original, now)) return undefined;
+    return original.labels.every((label) => now.labels.includes(label)) ? original : undefined;
+  }
+
+  /** The folders that lead to `root` are not edits. */
+  edits(root: string): { edits: Edit[]; labels: string[] } {
+    const originals = [...this.originals].filter(([path]) => !isWithin(path, root));
+    const edits = originals.map(([path, original]): Edit => {
+      const now = this.entries.get(path);
+      const type = !now ? 'deleted' : isSame(original, now) ? 'created' : 'modified';
+      return { path, type, entity: (now ?? original).type === 'folder' ? 'directory' : 'file' };
+    });
+    const labels = union(
+      this.labels,
+      originals.flatMap(([, original]) => original.labels),
+    );
+    return { edits: edits.sort((a, b) => (a.path < b.path ? -1 : 1)), labels };
+  }
+
+  save(): SavedWorkspace {
+    const entries = [...this.entries].map(([path, entry]) => ({ path, ...entry, content: entry.content.toString('base64') }));
+    return { entries, labels: this.deleters };
+  }
+
+  restore({ entries, labels }: SavedWorkspace): void {
+    this.entries.clear();
+    for (const { path, content, ...entry } of entries) {
+      this.put(resolve('/', path), { ...entry, content: Buffer.from(content, 'base64') });
+    }
+    this.deleters = labels;
+  }
+
+  private remove(path: string): void {
+    if (this.entries.get(path)?.type !== 'folder') this.entries.delete(path);
+    else for (const each of this.entries.keys()) if (isWithin(path, each)) this.entries.delete(each);
+  }
+}
