@@ -1,6 +1,6 @@
 // What a box's configuration asks for, and whether that is within what it may have.
 import { resolve } from 'node:path';
-import { isWithin, type Mounts, PROVIDERS, type Provider, refusal, Workspace } from '../box.ts';
+import { isWithin, type Mounts, PROVIDERS, type Provider, refusal, Workspace, workspaceAt } from '../box.ts';
 import { fromData, MlldError } from '../errors.ts';
 import type { Fiber, Routine } from '../fiber.ts';
 import { projectRoot } from '../instructions/names.ts';
@@ -77,7 +77,7 @@ function* mountsOf(fiber: Fiber, fs: Data): Routine<Mounts | undefined> {
   for (const access of ['read', 'write'] as const) {
     for (const written of textsOf(fs[access] ?? [], `fs.${access}`)) {
       const [from, to, ...extra] = written.split(':');
-      if (from === '' || to === '' || extra.length > 0) {
+      if (from === '' || to === '' || extra.length > 0 || workspaceAt(from)) {
         throw refusal(`A mount is FOLDER or FOLDER:PLACE, got ${fromData(written)}`);
       }
       const target = resolve(root, to ?? from);
@@ -102,13 +102,15 @@ export function* limitsOf(fiber: Fiber, config: Dict): Routine<Limits> {
   };
 }
 
-export const sourcesOf = ({ read, write }: Mounts): string[] => [...read, ...write].flatMap(({ source }) => source ?? []);
+export const sourcesOf = ({ read, write }: Mounts): string[] =>
+  [...read, ...write].flatMap(({ source }) => source ?? []);
 
 export const hasName = (names: readonly string[], name: string): boolean =>
   names.some((each) => each.toLowerCase() === name.toLowerCase());
 
 function checkAdds(scope: string, what: string, added: string[]): void {
-  if (added.length > 0) throw refusal(`${scope} scope cannot add ${what} outside parent: ${fromData(added.join(', '))}`);
+  if (added.length > 0)
+    throw refusal(`${scope} scope cannot add ${what} outside parent: ${fromData(added.join(', '))}`);
 }
 
 const addedNames = (parent?: string[], child?: string[]): string[] =>

@@ -1,21 +1,23 @@
 // Opening a box. The host enforces it, by the number that every request made inside carries.
 import { type Mounts, refusal, Workspace } from '../box.ts';
-import {
-  CONTAINING_KEYS,
-  configOf,
-  hasName,
-  type Limits,
-  limitsOf,
-  narrowed,
-  sourcesOf,
-} from '../boxes/config.ts';
+import { CONTAINING_KEYS, configOf, hasName, type Limits, limitsOf, narrowed, sourcesOf } from '../boxes/config.ts';
 import { writeFiles } from '../boxes/files.ts';
 import { Context } from '../context.ts';
 import type { Fiber, Routine } from '../fiber.ts';
 import { gate } from '../gate/gate.ts';
 import type { LabelId, LabelTable } from '../labels/table.ts';
 import { parseIfJson } from '../values/text.ts';
-import { Callable, type Data, type Dict, dataOf, isDict, isNull, type Labelled, NULL, unlabelled } from '../values/value.ts';
+import {
+  Callable,
+  type Data,
+  type Dict,
+  dataOf,
+  isDict,
+  isNull,
+  type Labelled,
+  NULL,
+  unlabelled,
+} from '../values/value.ts';
 import { callAndWait } from './calls.ts';
 import type { Instructions } from './instruction.ts';
 import { bind, projectRoot } from './names.ts';

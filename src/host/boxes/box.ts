@@ -26,7 +26,8 @@ export class OpenBox {
   async mount(channel: Channel): Promise<void> {
     const { read, write } = this.rules;
     for (const { source } of [...read, ...write]) {
-      if (source && !statOf(source)?.isDirectory()) throw refusal(`Cannot mount ${fromData(source)}: it is not a folder`);
+      if (source && !statOf(source)?.isDirectory())
+        throw refusal(`Cannot mount ${fromData(source)}: it is not a folder`);
     }
     for (const mount of read) {
       const others = read.flatMap((other) => (other === mount ? [] : other.target));
@@ -50,7 +51,10 @@ export class OpenBox {
   write(path: string, text: string, append: boolean, labels: readonly string[]): void {
     const place = this.files.follow(path);
     if (this.mountAt(place) || !this.writable.some((folder) => isWithin(folder, place))) {
-      throw refusal(`Cannot write ${fromData(path)}: it is outside the box`, 'List its folder in fs: { write: [ … ] }.');
+      throw refusal(
+        `Cannot write ${fromData(path)}: it is outside the box`,
+        'List its folder in fs: { write: [ … ] }.',
+      );
     }
     if (this.writable.some((folder) => isWithin(place, folder))) throw fileError('write', path, { code: 'EISDIR' });
     this.files.write(place, text, append, labels);
@@ -64,7 +68,8 @@ export class OpenBox {
 
   async run(request: ProcessRequest, channel: Channel): Promise<ProcessResult> {
     const { provider, runsCommands, read: mounts } = this.rules;
-    if (!runsCommands) throw refusal("Command execution requires 'Bash' in env.tools", 'Add "Bash" to the tools of the box.');
+    if (!runsCommands)
+      throw refusal("Command execution requires 'Bash' in env.tools", 'Add "Bash" to the tools of the box.');
     const { runJob } = await PROVIDERS[provider]();
     const sources = { kind: 'labels', paths: mounts.map(({ source }) => source), isDeep: true } as const;
     const mounted = mounts.length > 0 ? await this.outside.host.request(sources, channel) : [];
@@ -72,8 +77,12 @@ export class OpenBox {
     const readable = union(this.files.labels, mounted);
     const before = this.tree();
     const cwd = this.workingFolder(request.cwd, before);
-    const writable = this.writable.filter((folder) => !this.writable.some((each) => each !== folder && isWithin(each, folder)));
-    const job = { request: { ...request, cwd }, channel, tree: before, writable, mounts };
+    const writable = this.writable.filter(
+      (folder) => !this.writable.some((each) => each !== folder && isWithin(each, folder)),
+    );
+    const controller = new AbortController();
+    channel.onCancel(() => controller.abort());
+    const job = { request: { ...request, cwd }, channel, signal: controller.signal, tree: before, writable, mounts };
     const { result, tree } = await runJob(job, this.outside);
     const labels = union(readable, result.labels ?? []);
     this.files.apply(before, tree, union(request.labels, labels));

@@ -16,7 +16,8 @@ const SYSTEM_PATHS = [
   ...['alternatives', 'ld.so.cache', 'localtime', 'passwd', 'group'].map((name) => `/etc/${name}`),
 ];
 
-const ISOLATION = ['--unshare-all', '--cap-drop', 'ALL', '--new-session', '--die-with-parent'];
+/** With the start-up script as process 1, bwrap ends only once every process inside has, so the files then hold still. */
+const ISOLATION = ['--as-pid-1', '--unshare-all', '--cap-drop', 'ALL', '--new-session', '--die-with-parent'];
 
 const VARIABLES = { PATH: '/usr/local/bin:/usr/bin:/bin', HOME: '/tmp', LANG: 'C.UTF-8' };
 
@@ -35,7 +36,7 @@ function startScript({ env, extraInputs = [] }: Launch): string {
     return text === null ? [] : `export ${quoted(`${name.replaceAll('-', '_')}=${text}`)}\n`;
   });
   const inputs = extraInputs.map((_, index) => ` ${index + 3}<${CONTROL}/${index}`);
-  return `${assignments.join('')}exec "$@"${inputs.join('')}\n`;
+  return `${assignments.join('')}(exec "$@"${inputs.join('')})\nexit\n`;
 }
 
 /** Turns each launch into a command for the host outside, which is what puts the credentials in. */
@@ -53,7 +54,8 @@ class Sandbox extends Processes {
     const { host, env } = this.outside;
     const { credentials, labels } = this.job.request;
     writeFileSync(join(this.control, 'start'), startScript(launch));
-    for (const [index, text] of (launch.extraInputs ?? []).entries()) writeFileSync(join(this.control, `${index}`), text);
+    for (const [index, text] of (launch.extraInputs ?? []).entries())
+      writeFileSync(join(this.control, `${index}`), text);
     const command = ['--chdir', launch.cwd, '/bin/sh', `${CONTROL}/start`, ...launch.argv];
     const argv = ['bwrap', ...ISOLATION, ...this.mounts(), ...command];
     // Only PATH is kept, by which bwrap is found.
@@ -79,7 +81,10 @@ class Sandbox extends Processes {
 
 export const runJob: RunJob = (job, outside) => {
   if (!isOnPath('bwrap', outside.env)) {
-    throw refusal('The bubblewrap provider needs the program bwrap', 'Install the bubblewrap package. It runs on Linux.');
+    throw refusal(
+      'The bubblewrap provider needs the program bwrap',
+      'Install the bubblewrap package. It runs on Linux.',
+    );
   }
   return withScratchFolder(async (scratch) => {
     const { request, channel } = job;
@@ -92,6 +97,7 @@ export const runJob: RunJob = (job, outside) => {
       : request.kind === 'sh'
         ? sandbox.shell(request, channel)
         : runPython(sandbox, request, channel));
+    if (job.signal.aborted) return { result, tree: job.tree };
     unlock(files);
     return { result: { ...result, labels: ['src:env:bubblewrap'] }, tree: readTree(files) };
   });

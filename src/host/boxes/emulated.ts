@@ -72,7 +72,7 @@ async function execute(shell: Bash, request: Request<'command' | 'sh'>, signal: 
 }
 
 export const runJob: RunJob = async (job) => {
-  const { request, channel, writable } = job;
+  const { request, signal, writable } = job;
   if (request.kind === 'py') throw refusal('A box with an emulated shell cannot contain py code', USE_BUBBLEWRAP);
   if (request.credentials.length > 0) {
     throw refusal('A box with an emulated shell cannot be given credentials', USE_BUBBLEWRAP);
@@ -81,9 +81,8 @@ export const runJob: RunJob = async (job) => {
   await memory.fill(job.tree);
   const shell = shellFor(request, memory, job);
   const before = await memory.tree();
-  const controller = new AbortController();
-  channel.onCancel(() => controller.abort());
-  const result = await execute(shell, request, controller.signal);
+  const result = await execute(shell, request, signal);
+  if (signal.aborted) return { result, tree: job.tree };
   const after = await memory.tree();
 
   const tree = new Map(job.tree);

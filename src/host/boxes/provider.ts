@@ -8,6 +8,8 @@ export type ProcessRequest = Request<'command' | 'sh' | 'py'>;
 export interface Job {
   request: ProcessRequest;
   channel: Channel;
+  /** A cancelled command's changes are dropped. */
+  signal: AbortSignal;
   /** It holds the writable folders, a folder for each mount, and the working directory. */
   tree: Tree;
   /** None of them is inside another. */

@@ -27,7 +27,10 @@ const DESCRIPTIONS: Partial<Record<EffectKind, string>> = {
 const BARE_RULES = { provider: 'local', runsCommands: true, read: [], write: [] } satisfies Partial<BoxRules>;
 
 const cannotContain = (kind: EffectKind): Error =>
-  refusal(`A box cannot contain ${DESCRIPTIONS[kind] ?? `a '${kind}' request`}`, 'Do that outside, and pass the result in.');
+  refusal(
+    `A box cannot contain ${DESCRIPTIONS[kind] ?? `a '${kind}' request`}`,
+    'Do that outside, and pass the result in.',
+  );
 
 export class Router implements Host {
   private readonly workspaces: WorkspaceFiles[] = [];
@@ -70,7 +73,14 @@ export class Router implements Host {
   private placeOf(path: string): Place | undefined {
     const at = workspaceAt(path);
     const { root } = this;
-    return at && { files: this.workspace(at.id), root, prefix: String(new Workspace(at.id)), path: resolve(root, `.${at.rest}`) };
+    return (
+      at && {
+        files: this.workspace(at.id),
+        root,
+        prefix: String(new Workspace(at.id)),
+        path: resolve(root, `.${at.rest}`),
+      }
+    );
   }
 
   /** The box that acts on a path. Naming a workspace changes the files, but never the rules. */
@@ -125,7 +135,9 @@ export class Router implements Host {
     },
     write: (request, channel) => {
       const { box, path } = this.destinationOf(request.path, channel);
-      return box ? void box.write(path, request.text, request.append, request.labels) : this.host.request(request, channel);
+      return box
+        ? void box.write(path, request.text, request.append, request.labels)
+        : this.host.request(request, channel);
     },
     find: (request, channel) => {
       const place = this.placeOf(request.path);

@@ -50,7 +50,8 @@ export function readTree(folder: string, skippedName?: string): Tree {
     const stats = lstatSync(real);
     const mode = stats.mode & PERMISSIONS;
     bytes += stats.size;
-    if (bytes > MAX_TREE_MIB * 2 ** 20) throw new MlldError('LIMIT', `A workspace takes at most ${MAX_TREE_MIB} MiB at once`);
+    if (bytes > MAX_TREE_MIB * 2 ** 20)
+      throw new MlldError('LIMIT', `A workspace takes at most ${MAX_TREE_MIB} MiB at once`);
     if (stats.isSymbolicLink()) tree.set(path, { type: 'link', content: readlinkSync(real, 'buffer'), mode });
     else if (stats.isFile()) tree.set(path, { type: 'file', content: readFileSync(real), mode });
     else if (stats.isDirectory()) {
@@ -68,7 +69,8 @@ export function readTree(folder: string, skippedName?: string): Tree {
 
 /** Every folder is made before any link, so nothing is ever written through a link. */
 export function writeTree(folder: string, tree: Tree): void {
-  for (const [path, { type }] of tree) mkdirSync(join(folder, type === 'folder' ? path : dirname(path)), { recursive: true });
+  for (const [path, { type }] of tree)
+    mkdirSync(join(folder, type === 'folder' ? path : dirname(path)), { recursive: true });
   for (const [path, { type, content, mode }] of tree) {
     if (type === 'link') symlinkSync(content, join(folder, path));
     else if (type === 'file') {

@@ -56,7 +56,8 @@ export class WorkspaceFiles {
   /** Replaces whatever is in the way. */
   put(path: string, entry: LabelledEntry): void {
     const above = dirname(path);
-    if (above !== '/' && this.entries.get(above)?.type !== 'folder') this.put(above, { ...FOLDER, labels: entry.labels });
+    if (above !== '/' && this.entries.get(above)?.type !== 'folder')
+      this.put(above, { ...FOLDER, labels: entry.labels });
     if (entry.type !== 'folder') this.remove(path);
     this.entries.set(path, entry);
     if (!this.originals.has(path)) this.originals.set(path, entry);
@@ -95,7 +96,11 @@ export class WorkspaceFiles {
   }
 
   save(): SavedWorkspace {
-    const entries = [...this.entries].map(([path, entry]) => ({ path, ...entry, content: entry.content.toString('base64') }));
+    const entries = [...this.entries].map(([path, entry]) => ({
+      path,
+      ...entry,
+      content: entry.content.toString('base64'),
+    }));
     return { entries, labels: this.deleters };
   }
 
