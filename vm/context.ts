@@ -15,6 +15,8 @@ export class Context extends Opaque {
   options: Options;
   /** The host's number for the innermost box. */
   box: number | undefined;
+  /** Where relative writes and commands start, if not in the script's folder. */
+  folder: string | undefined;
   /** The nearest context that gives `@input` a value. */
   holder: Context | undefined;
   input: Value;
@@ -28,6 +30,7 @@ export class Context extends Opaque {
     this.scope = outer ? outer.scope : (parent as Scope);
     this.options = outer ? outer.options : {};
     this.box = outer?.box;
+    this.folder = outer?.folder;
     this.holder = outer?.holder;
     this.input = null;
     this.inputLabel = 0;

@@ -64,6 +64,11 @@ export class Fiber {
     return this.frame.closure.module;
   }
 
+  /** Where relative writes and commands start. */
+  get folder(): string {
+    return this.context.folder ?? this.module.folder;
+  }
+
   /** The labels of every condition that execution depends on here. */
   get conditions(): LabelId {
     return this.table.join(this.frame.outer, this.frame.choice);
@@ -160,6 +165,12 @@ export class Fiber {
 
   /** Calls a function with no gate in between. */
   *invoke(callee: Closure, args: readonly Labelled[], calleeLabel: LabelId = 0, isStage = false): Routine<Labelled> {
+    this.call(callee, args, calleeLabel, isStage);
+    return (yield) as Labelled;
+  }
+
+  /** The first half of `invoke`: a routine that calls this must then yield for the result. */
+  call(callee: Closure, args: readonly Labelled[], calleeLabel: LabelId = 0, isStage = false): void {
     const { top } = this.frame;
     this.reserve(top + callee.prototype.registers);
     for (let index = 0; index < callee.params.length; index++) {
@@ -169,7 +180,6 @@ export class Fiber {
     let labels = 0;
     for (const { label } of args) labels = this.table.join(labels, label);
     this.enter(callee, this.table.join(labels, calleeLabel), isStage);
-    return (yield) as Labelled;
   }
 
   *ask<Kind extends EffectKind>(

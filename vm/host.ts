@@ -130,7 +130,7 @@ export interface Effects extends BoxEffects {
   read: [{ paths: string[]; withDefinitions: boolean }, FileContent[]];
   write: [{ path: string; text: string; append: boolean; labels: readonly string[]; writer: string }, undefined];
   /** The labels recorded for any of these paths, which need not be files. */
-  labels: [{ paths: string[] }, string[]];
+  labels: [{ paths: string[]; isDeep?: boolean }, string[]];
   /** Each path with its symbolic links resolved, as far as it exists. */
   resolve: [{ paths: string[] }, string[]];
   /** A security event for the ledger. It holds no values. */

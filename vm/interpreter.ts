@@ -8,7 +8,7 @@ import { METHODS } from './builtins/methods.ts';
 import { Op } from './bytecode/opcodes.ts';
 import type { Context, Iteration, Loop } from './context.ts';
 import type { Fiber } from './fiber.ts';
-import { Kind } from './gate/gate.ts';
+import { Kind, WATCHES_LOOPS } from './gate/gate.ts';
 import { execute } from './instructions/execute.ts';
 import { Closure } from './module.ts';
 import { Pipeline } from './pipeline.ts';
@@ -208,7 +208,7 @@ export function interpret(fiber: Fiber): void {
         case Op.Stage: {
           const b = code[pc + 2];
           const callee = b < 0 ? null : values[base + b];
-          if (!(callee instanceof Closure) || (fiber.context.scope.watches & Kind.call) !== 0) break;
+          if (!(callee instanceof Closure)) break;
           const { top } = frame;
           if (top + callee.prototype.registers > labels.length) {
             fiber.reserve(top + callee.prototype.registers);
@@ -229,6 +229,8 @@ export function interpret(fiber: Fiber): void {
             values[top + index] = op === Op.Stage ? '' : undefined;
             labels[top + index] = 0;
           }
+          const { scope } = fiber.context;
+          if ((scope.watches & Kind.call) !== 0 && !scope.ignores?.(fiber, callee, mark)) break;
           frame.dst = a;
           frame.next = pc + 4 + count;
           fiber.enter(callee, table.join(mark, labels[base + b]), op === Op.Stage);
@@ -273,6 +275,7 @@ export function interpret(fiber: Fiber): void {
 
         case Op.LoopNext: {
           const loop = values[base + a] as Loop;
+          if ((loop.scope.watches & WATCHES_LOOPS) !== 0) break;
           if (loop.iteration >= loop.limit) {
             pc += 3;
             continue;
@@ -285,6 +288,7 @@ export function interpret(fiber: Fiber): void {
 
         case Op.ForNext: {
           const iteration = values[base + code[pc + 2]] as Iteration;
+          if ((iteration.scope.watches & WATCHES_LOOPS) !== 0) break;
           if (iteration.index + 1 >= iteration.total) {
             pc += 4;
             continue;

@@ -9,4 +9,5 @@ export const csvParse = once((): typeof import('csv-parse/sync') => require('csv
 export const grayMatter = once((): typeof import('gray-matter') => require('gray-matter'));
 export const jsYaml = once((): typeof import('js-yaml') => require('js-yaml'));
 export const json5 = once((): typeof import('json5') => require('json5'));
+export const picomatch = once((): typeof import('picomatch') => require('picomatch'));
 export const yaml = once((): typeof import('yaml') => require('yaml'));

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import type { Chunk, Prototype } from './bytecode/chunk.ts';
-import type { Snippet } from './host.ts';
-import { trailEntry } from './labels/names.ts';
+import type { Credential, Snippet } from './host.ts';
+import { enteredEntry, trailEntry } from './labels/names.ts';
 import type { LabelId, LabelTable } from './labels/table.ts';
 import { Callable, type Value } from './values/value.ts';
 
@@ -9,6 +9,8 @@ import { Callable, type Value } from './values/value.ts';
 export class Cell {
   value: Value = undefined;
   label: LabelId = 0;
+  /** The text of the template that defined it, which is what a signature is of. */
+  template: string | undefined = undefined;
   importedFrom: string | undefined = undefined;
 
   constructor(readonly name: string) {}
@@ -21,6 +23,8 @@ export class Module {
   readonly cells: Cell[];
   /** By language, the functions that code blocks may call by name. */
   readonly shadows = new Map<string, Snippet[]>();
+  /** What its `auth` statements declare. */
+  readonly credentials = new Map<string, Credential>();
   isImported = false;
 
   /** A template file has an `outer` module, whose names it shares. */
@@ -54,7 +58,7 @@ export class Closure extends Callable {
   /** Its declared labels, which describe the operation and go on every result. */
   readonly labels: readonly string[];
   /** Those labels, its `src:` marker and its trail entry. */
-  readonly mark: LabelId;
+  mark: LabelId;
   /** How many calls of it may be open on one chain of calls. */
   readonly maxDepth: number;
   /** How many are open on all fibers: while this is below maxDepth, no chain needs counting. */
@@ -72,7 +76,12 @@ export class Closure extends Callable {
     this.params = params;
     this.labels = labels.filter((label) => label !== 'recursive');
     this.maxDepth = labels.includes('recursive') ? recursionDepth : 1;
-    this.mark = name ? table.of([...this.labels, `src:${body}`, trailEntry('tool', [name, ...params].join(' '))]) : 0;
+    const isFunction = name !== '' && body !== 'guard' && body !== 'hook';
+    const trail = [
+      trailEntry('tool', [name, ...params].join(' ')),
+      ...this.labels.map((label) => enteredEntry(label, module.path, prototype.at)),
+    ];
+    this.mark = isFunction ? table.of([...this.labels, `src:${body}`, ...trail]) : 0;
   }
 
   get isTopLevel(): boolean {

@@ -42,6 +42,14 @@ export class Run {
   /** Replies that cannot change, such as the project root. */
   readonly known: { root?: string; stdin?: Data } = {};
   readonly document: Document = { newlines: 3 };
+  /** The text of each file that has run, for saying where a label entered. */
+  readonly sources = new Map<string, string>();
+  /** `@mx.tools.calls`, `@mx.hooks.errors` and `@mx.profile`. */
+  readonly calls: string[] = [];
+  readonly hookErrors: Labelled[] = [];
+  profile: string | null = null;
+  /** The label changes that are already in the ledger. */
+  readonly recorded = new Set<string>();
   readonly parallelLimit: number;
   state: Labelled;
   private ready: Fiber[] = [];
@@ -109,6 +117,7 @@ export class Run {
 export function* runTopLevel(fiber: Fiber, module: Module): Routine<Labelled> {
   const { run } = fiber;
   run.modules.set(module.path, undefined);
+  run.sources.set(module.path, module.chunk.source.text);
   if (module.chunk.usesDocument) run.document.text ??= unlabelled('');
   const result = yield* fiber.invoke(run.closure(module, module.chunk.functions[0]), []);
   if (result.value instanceof Signal) throw straySignal(fiber, result.value);

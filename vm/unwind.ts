@@ -1,16 +1,18 @@
 // Leaving frames by other means than a return: errors and signals, and the call stack that errors carry.
+
 import { type Handler, sourceOffsetAt } from './bytecode/chunk.ts';
 import { eachOperand } from './bytecode/opcodes.ts';
 import type { Context } from './context.ts';
 import { MlldError, type Place } from './errors.ts';
 import type { Fiber } from './fiber.ts';
 import type { Frame } from './frame.ts';
+import { Denial, DenialContext } from './gate/denial.ts';
 import { MAX_TRACE } from './limits.ts';
 import type { Closure } from './module.ts';
-import type { Dict, Labelled, Signal } from './values/value.ts';
+import { type Dict, type Labelled, type Signal, unlabelled } from './values/value.ts';
 
 /** The bytecode frames from the top down, going on into the fibers that started this one. */
-function* framesOf(start: Fiber): Generator<Frame> {
+export function* framesOf(start: Fiber): Generator<Frame> {
   for (let fiber: Fiber | undefined = start; fiber; fiber = fiber.parent) {
     for (let depth = fiber.depth; depth >= 0; depth--) {
       if (!fiber.frames[depth].routine) yield fiber.frames[depth];
@@ -21,6 +23,10 @@ function* framesOf(start: Fiber): Generator<Frame> {
 export function placeOf({ closure, pc }: Pick<Frame, 'closure' | 'pc'>): Place {
   const { chunk, path } = closure.module;
   return { file: path, source: chunk.source.text, offset: sourceOffsetAt(chunk, pc), name: closure.name || undefined };
+}
+
+export function placeOfDeclaration({ module, prototype }: Closure): Place {
+  return { file: module.path, source: module.chunk.source.text, offset: prototype.at };
 }
 
 export function callStack(fiber: Fiber): Place[] {
@@ -93,10 +99,17 @@ export function unwind(fiber: Fiber, error: MlldError): void {
     const isNoMatch = isWhereRaised && error.code === 'FIELD_ACCESS';
     const handler = error.details.fatal
       ? undefined
-      : frame.handlerFor((catches) => catches === 'error' || (catches === 'field' && isNoMatch));
+      : frame.handlerFor(
+          (catches) =>
+            catches === 'error' || (catches === 'field' ? isNoMatch : catches === 'denied' && error instanceof Denial),
+        );
     if (handler) {
-      if (handler.catches === 'field') frame.choice = table.join(frame.choice, error.label);
+      // Which arm is taken now depends on whatever failed.
+      if (handler.catches !== 'error') frame.choice = table.join(frame.choice, error.label);
       jumpTo(fiber, handler, failureOf(error));
+      if (handler.catches === 'denied') {
+        fiber.set(handler.register, unlabelled(new DenialContext(fiber.context, error as Denial)));
+      }
       return;
     }
     error.label = table.join(error.label, table.join(frame.mark, frame.choice));

@@ -1,15 +1,20 @@
 // What an import's specifier names: a module, a JSON file, a folder of modules, or templates.
+
 import { basename, dirname, join, resolve } from 'node:path';
 import type { ImportSpec } from '../../vm/bytecode/operands.ts';
 import { fromData, MlldError } from '../../vm/errors.ts';
 import type { Imported, Request } from '../../vm/host.ts';
+import { picomatch } from '../../vm/libraries.ts';
 import { expandHome, namesIn, readText, statOf } from '../host/files.ts';
+import { builtFile } from '../installation.ts';
 import type { Compiler } from './cache.ts';
 import { modeOf, readSource } from './sources.ts';
 
-const picomatch = (): typeof import('picomatch') => require('picomatch');
-
 const EXTENSIONS = ['', '.mld', '.mld.md', '.md', '.mlld.md', '.mlld'];
+
+/** The modules that come with mlld. They are known by name, wherever it is installed. */
+const SHIPPED = ['@mlld/policy'];
+
 const DEFAULT_SKIPPED = ['_*', '.*'];
 
 /** The types that only some sources can have. */
@@ -114,6 +119,10 @@ export async function importFrom(
   root: string,
   compiler: Compiler,
 ): Promise<Imported> {
+  if (SHIPPED.includes(specifier)) {
+    const file = builtFile(`../library/${basename(specifier)}.mld`);
+    return { kind: 'module', path: specifier, chunk: await compiler(readSource(file), file) };
+  }
   refuseOtherSources(specifier, spec);
   const path = locate(
     resolve(dirname(from), expandHome(specifier.replace(/^@(?:root|base)(?=\/)/, () => root))),

@@ -1,5 +1,8 @@
 // The one gate. Each instruction that acts describes its operation and hands it over; only the gate performs it.
+
 import type { Fiber, Routine } from '../fiber.ts';
+import type { Credential } from '../host.ts';
+import type { LabelId } from '../labels/table.ts';
 import type { Closure } from '../module.ts';
 import type { Labelled } from '../values/value.ts';
 
@@ -17,6 +20,9 @@ export const Kind = {
   define: 512,
 } as const;
 
+/** The bit of a scope that has hooks on loops. A pass is not an operation, and no guard can refuse one. */
+export const WATCHES_LOOPS = 1024;
+
 export type OperationKind = keyof typeof Kind;
 
 /** What an operation would touch. Capabilities are checked against this. */
@@ -29,8 +35,9 @@ export interface Reach {
   source?: string;
   reads?: string[];
   writes?: string[];
-  /** The folder that a command or code block starts in. */
-  cwd?: string;
+  hosts?: string[];
+  /** An MCP tool. */
+  tool?: [server: string, name: string];
 }
 
 export interface Operation {
@@ -38,7 +45,9 @@ export interface Operation {
   /** The function, variable or language; for a write, `output` or `append`. */
   name?: string;
   callee?: Closure;
-  isStage?: boolean;
+  /** It is the whole body of the function that is running. */
+  isBody?: boolean;
+  credentials?: Credential[];
   inputs: Labelled[];
   /** Both take the inputs anew, since a hook or a guard may replace them. */
   reach?(inputs: Labelled[]): Reach;
@@ -48,6 +57,8 @@ export interface Operation {
 /** The guards, hooks and policy in force. It never changes: a declaration makes a new one. */
 export interface Scope {
   readonly watches: number;
+  /** True if a call with arguments of these labels is of no concern, so that it can take the fast way. */
+  ignores?(fiber: Fiber, callee: Closure, label: LabelId): boolean;
   pass(fiber: Fiber, operation: Operation): Routine<Labelled>;
 }
 

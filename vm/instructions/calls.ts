@@ -34,7 +34,6 @@ export function call(fiber: Fiber, callee: Labelled, args: Labelled[], isStage =
       kind: 'call',
       name: target.name,
       callee: target,
-      isStage,
       inputs: args,
       perform: (inputs) => fiber.invoke(target, inputs, callee.label, isStage),
     });

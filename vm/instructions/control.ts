@@ -1,10 +1,13 @@
 // Opening loops and options, and leaving by signal or failure.
+
 import type { SignalKind } from '../bytecode/operands.ts';
-import { Context, Iteration, Loop } from '../context.ts';
+import { type Context, Iteration, Loop } from '../context.ts';
 import { fromData, MlldError } from '../errors.ts';
-import type { Fiber } from '../fiber.ts';
+import type { Fiber, Routine } from '../fiber.ts';
+import type { Frame } from '../frame.ts';
+import { loopHooks } from '../gate/hooks.ts';
 import type { Pipeline } from '../pipeline.ts';
-import { entriesOf, surfaceLabel } from '../values/containers.ts';
+import { surfaceLabel } from '../values/containers.ts';
 import { toMilliseconds, toNumber } from '../values/operators.ts';
 import { displayOf, parseIfContainer } from '../values/text.ts';
 import { dataOf, isContainer, type Labelled, Signal, typeOf, unlabelled } from '../values/value.ts';
@@ -17,6 +20,31 @@ function open(fiber: Fiber, context: Context, condition: number): Labelled {
   fiber.frame.choice = fiber.table.join(fiber.frame.choice, condition);
   fiber.context = context;
   return unlabelled(context);
+}
+
+function* nextItem(fiber: Fiber, frame: Frame, iteration: Iteration, body: number): Routine<Labelled | undefined> {
+  const { table } = fiber;
+  if (iteration.index < 0) yield* loopHooks(fiber, 'for', 'before', iteration.source);
+  else yield* loopHooks(fiber, 'for:iteration', 'after', iteration.item(table));
+  if (iteration.index + 1 >= iteration.total) {
+    yield* loopHooks(fiber, 'for', 'after', iteration.source);
+    return undefined;
+  }
+  iteration.index++;
+  yield* loopHooks(fiber, 'for:iteration', 'before', iteration.item(table));
+  frame.next = body;
+  return iteration.item(table);
+}
+
+function* nextPass(fiber: Fiber, frame: Frame, loop: Loop, body: number): Routine<undefined> {
+  const state = { value: loop.input, label: loop.inputLabel };
+  fiber.ticks--;
+  if (loop.iteration > 0) yield* loopHooks(fiber, 'loop', 'after', state);
+  if (loop.iteration >= loop.limit) return undefined;
+  loop.iteration++;
+  yield* loopHooks(fiber, 'loop', 'before', state);
+  frame.next = body;
+  return undefined;
 }
 
 export const control: Instructions = {
@@ -42,11 +70,9 @@ export const control: Instructions = {
     return open(fiber, new Loop(fiber.context, kind, Math.floor(limit)), label);
   },
 
-  With(fiber, options) {
-    const context = new Context(fiber.context);
-    context.options = { ...context.options, ...Object.fromEntries(entriesOf(fiber.table, options)) };
-    return unlabelled(context);
-  },
+  // The interpreter runs these two itself, unless there are hooks on loops.
+  ForNext: (fiber, register, body) => nextItem(fiber, fiber.frame, fiber.get(register).value as Iteration, body),
+  LoopNext: (fiber, register, body) => nextPass(fiber, fiber.frame, fiber.get(register).value as Loop, body),
 
   Retry(fiber, register, hint) {
     (fiber.get(register).value as Pipeline).retry(hint);

@@ -1,16 +1,14 @@
 // Making values and taking them apart.
 import { toRegExp } from '../builtins/methods.ts';
-import type { LabelChange } from '../bytecode/operands.ts';
 import { Iteration } from '../context.ts';
 import { MlldError } from '../errors.ts';
 import type { Fiber } from '../fiber.ts';
-import { relabel } from '../labels/changes.ts';
 import { hasKey, readIndex, readKey, toKey } from '../values/access.ts';
 import { arrayOf, covered, Draft, elementsOf, objectOf, surfaceLabel } from '../values/containers.ts';
 import { readAllMeta, readMeta } from '../values/metadata.ts';
 import { isTruthy, matches } from '../values/operators.ts';
 import { textOf } from '../values/text.ts';
-import { dataOf, Handle, isDict, type Labelled, Pattern, typeOf, unlabelled } from '../values/value.ts';
+import { dataOf, Handle, isDict, type Labelled, Opaque, Pattern, typeOf, unlabelled } from '../values/value.ts';
 import type { Instructions } from './instruction.ts';
 import { readHandle } from './native.ts';
 
@@ -44,7 +42,6 @@ export const data: Instructions = {
   Undefined: () => unlabelled(undefined),
   Function: ({ run, module }, prototype) => unlabelled(run.closure(module, prototype)),
   Regex: (_, source, flags) => unlabelled(new Pattern(toRegExp(source, flags))),
-  Relabel: (fiber, value, change: LabelChange) => relabel(fiber, value, change),
   Match: ({ table }, a, b) => ({ value: matches(a.value, b.value), label: table.join(a.label, b.label) }),
   Not: ({ table }, { value, label }) => ({ value: !isTruthy(value), label: table.join(label, 0) }),
 
@@ -105,6 +102,9 @@ export const data: Instructions = {
 
   Meta(fiber, subject, { value: key }) {
     if (key === null) return readAllMeta(fiber.table, subject);
+    const inner = dataOf(subject.value);
+    const asked = inner instanceof Opaque && inner.askMeta?.(fiber, String(key));
+    if (asked) return asked;
     const position = loopPosition(fiber, subject, String(key));
     return position ? covered(fiber.table, subject.label, position) : readMeta(fiber.table, subject, String(key));
   },

@@ -12,6 +12,8 @@ import { loads } from './loads.ts';
 import { names } from './names.ts';
 import { output } from './output.ts';
 import { parallel } from './parallel.ts';
+import { security } from './security.ts';
+import { signing } from './signing.ts';
 
 type Implementation = (fiber: Fiber, ...operands: unknown[]) => Result;
 
@@ -19,7 +21,7 @@ let implementations: Implementation[] | undefined;
 
 // Gathered on first use, because the families import the fiber, which imports this file.
 function gather(): Implementation[] {
-  const families = [names, data, calls, control, parallel, executors, loads, output, imports, boxes];
+  const families = [names, data, calls, control, parallel, executors, loads, output, imports, security, signing, boxes];
   const all: Instructions = Object.assign({}, ...families);
   return OP_NAMES.map((name) => all[name] as Implementation);
 }

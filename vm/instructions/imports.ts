@@ -1,17 +1,19 @@
-import { basename, dirname } from 'node:path';
+import { basename, dirname, isAbsolute } from 'node:path';
 import { parseJson } from '../builtins/parsers.ts';
 import type { Chunk, Prototype } from '../bytecode/chunk.ts';
 import type { ImportSpec } from '../bytecode/operands.ts';
 import { MlldError } from '../errors.ts';
 import type { Fiber, Routine } from '../fiber.ts';
 import { gate } from '../gate/gate.ts';
+import { SecurityScope } from '../gate/scope.ts';
 import type { Imported } from '../host.ts';
-import { declare } from '../labels/changes.ts';
+import { declare, entering } from '../labels/changes.ts';
 import { folderLabel } from '../loading/files.ts';
 import { type Cell, Module } from '../module.ts';
+import { PolicyValue } from '../policy/policy.ts';
 import { runTopLevel } from '../run.ts';
 import { readKey } from '../values/access.ts';
-import { covered, objectOf } from '../values/containers.ts';
+import { covered, entriesOf, objectOf } from '../values/containers.ts';
 import { indentedJson, textOf } from '../values/text.ts';
 import {
   Box,
@@ -24,10 +26,12 @@ import {
   isDict,
   type Labelled,
   unlabelled,
+  type Value,
 } from '../values/value.ts';
 import type { Instructions } from './instruction.ts';
 import { bind, fromUser, standardInput } from './names.ts';
 import { importNative, readHandle } from './native.ts';
+import { policyValue, putInForce } from './security.ts';
 
 function namespaceOf(fiber: Fiber, entries: [string, Labelled][], path: string, frontmatter: Data = null): Labelled {
   const { value, label } = objectOf(fiber.table, entries);
@@ -72,10 +76,13 @@ function* runModule(fiber: Fiber, chunk: Chunk, path: string): Routine<Labelled>
   if (run.modules.has(path)) throw new MlldError('IMPORT_CYCLE', `Circular import detected: ${basename(path)}`);
   const module = new Module(chunk, path);
   module.isImported = true;
+  const { policy } = SecurityScope.of(fiber);
   const returned = yield* runTopLevel(fiber, module);
+  // Its guards and hooks stay in force. Its policies do only if the importer asks for them.
+  if (SecurityScope.of(fiber).policy !== policy) fiber.context.scope = SecurityScope.of(fiber).with({ policy });
   const entries = exportsOf(module);
   if (returned.value !== undefined) entries.push(['default', returned]);
-  const marker = folderLabel(table, dirname(path));
+  const marker = isAbsolute(path) ? folderLabel(table, dirname(path)) : 0;
   const marked = entries.map(([name, item]): [string, Labelled] => [
     name,
     item.value instanceof Callable ? item : covered(table, marker, item),
@@ -121,13 +128,14 @@ function* importFile(
 ): Routine<Labelled> {
   const from = fiber.module.path;
   const imported = yield* fiber.ask({ kind: 'import', specifier: textOf(specifier.value), from, spec, skipDirs });
+  const recorded = yield* fiber.ask({ kind: 'labels', paths: pathsOf(imported).filter((path) => isAbsolute(path)) });
   const result = yield* gate(fiber, {
     kind: 'import',
     inputs: [specifier],
     reach: () => ({ reads: pathsOf(imported) }),
     perform: () => use(imported),
   });
-  return covered(fiber.table, fiber.table.join(specifier.label, 0), result);
+  return covered(fiber.table, fiber.table.join(specifier.label, entering(fiber, recorded)), result);
 }
 
 /** A name is looked up in the script's input, then in standard input, then in the environment. */
@@ -135,7 +143,11 @@ function* importInput(fiber: Fiber, names: string[]): Routine<Dict> {
   const payload = fiber.run.options.input?.payload ?? {};
   const others = names.filter((name) => !Object.hasOwn(payload, name));
   if (others.length === 0) return payload;
-  const environment = yield* fiber.ask({ kind: 'environment', names: others });
+  const { sealedVariables } = SecurityScope.of(fiber).policy;
+  const environment = yield* fiber.ask({
+    kind: 'environment',
+    names: others.filter((name) => !sealedVariables.includes(name)),
+  });
   if (others.every((name) => Object.hasOwn(environment, name))) return { ...environment, ...payload };
   const piped = yield* standardInput(fiber);
   const text = typeof piped === 'string' ? piped : null;
@@ -148,7 +160,7 @@ function* importHostData(fiber: Fiber, source: string, names: string[]): Routine
     case '@stdin':
       return fromUser(fiber, yield* importInput(fiber, names));
     case '@payload':
-      return { value: fiber.run.options.input?.payload ?? {}, label: fiber.table.of(['src:dynamic']) };
+      return fromUser(fiber, fiber.run.options.input?.payload ?? {}, 'src:dynamic');
     case '@state':
       return fiber.run.state;
     case '@now': {
@@ -170,6 +182,18 @@ function skipDirsOf({ value }: Labelled): string[] | undefined {
   const skipDirs = isDict(options) ? getKey(options, 'skipDirs') : undefined;
   if (skipDirs === undefined || Array.isArray(skipDirs)) return skipDirs?.map(textOf);
   throw new MlldError('DIRECTORY_IMPORT_INVALID_OPTION', 'skipDirs must be an array of patterns');
+}
+
+/** What `import policy` puts in force: the exports that it names, else the module's policies, else its one object. */
+function policiesIn({ table }: Fiber, namespace: Labelled, names: string[]): Value[] {
+  const exported = isDict(dataOf(namespace.value)) ? entriesOf(table, namespace) : [];
+  const choices = [
+    exported.filter(([name]) => names.includes(name)),
+    exported.filter(([, { value }]) => value instanceof PolicyValue),
+    exported.filter(([name]) => name === 'config' || name === 'policy'),
+    exported.length === 1 && namespace.value instanceof Box ? exported : [],
+  ];
+  return choices.find((found) => found.length > 0)?.map(([, { value }]) => value) ?? [namespace.value];
 }
 
 type BindSpec = { labels: string[]; from: string };
@@ -194,9 +218,21 @@ export const imports: Instructions = {
   *Import(fiber, specifier, options, spec: ImportSpec) {
     if (spec.from === 'node') return yield* importNative(fiber, specifier);
     const hostData = yield* importHostData(fiber, textOf(specifier.value), spec.names);
-    return (
-      hostData ?? (yield* importFile(fiber, specifier, spec, (found) => instantiate(fiber, found), skipDirsOf(options)))
+    if (hostData) return hostData;
+    const { policy } = SecurityScope.of(fiber);
+    const whileLoading = readKey(fiber.table, options, 'policy').value;
+    if (whileLoading !== null) putInForce(fiber, policyValue(fiber, 'with', [whileLoading]));
+    const namespace = yield* importFile(
+      fiber,
+      specifier,
+      spec,
+      (found) => instantiate(fiber, found),
+      skipDirsOf(options),
     );
+    if (whileLoading !== null) fiber.context.scope = SecurityScope.of(fiber).with({ policy });
+    if (spec.type === 'policy')
+      putInForce(fiber, policyValue(fiber, spec.names[0], policiesIn(fiber, namespace, spec.names)));
+    return namespace;
   },
 
   *Bind(fiber, cell, namespace, name, { labels, from }: BindSpec) {

@@ -1,17 +1,21 @@
 // File-level names, and the names that the language provides.
+
 import { BUILTIN_NAMES, BUILTINS } from '../builtins/functions.ts';
 import { Miss } from '../bytecode/operands.ts';
 import { MlldError } from '../errors.ts';
 import type { Fiber, Routine } from '../fiber.ts';
+import { conditionsOfAppend } from '../gate/enforcement.ts';
 import { gate, Kind } from '../gate/gate.ts';
-import { declare } from '../labels/changes.ts';
+import { SecurityScope } from '../gate/scope.ts';
+import { declare, entering } from '../labels/changes.ts';
 import type { Cell } from '../module.ts';
 import { Pipeline } from '../pipeline.ts';
 import { append } from '../values/append.ts';
-import { objectOf } from '../values/containers.ts';
+import { arrayOf, objectOf } from '../values/containers.ts';
 import { parseIfJson } from '../values/text.ts';
 import { Callable, type Data, type Dict, dataOf, isDict, type Labelled, NULL, unlabelled } from '../values/value.ts';
 import type { Instructions, Result } from './instruction.ts';
+import { autosign } from './signing.ts';
 
 export function* projectRoot(fiber: Fiber): Routine<string> {
   const { known } = fiber.run;
@@ -29,7 +33,11 @@ export function* standardInput(fiber: Fiber): Routine<Data> {
   return known.stdin;
 }
 
-export const fromUser = (fiber: Fiber, value: Data): Labelled => ({ value, label: fiber.table.of(['src:user']) });
+/** Data that whoever runs the script has supplied. A policy may have it start out untrusted. */
+export function fromUser(fiber: Fiber, value: Data, marker = 'src:user'): Labelled {
+  const { unlabeled } = SecurityScope.of(fiber).policy;
+  return { value, label: entering(fiber, unlabeled ? [marker, unlabeled] : [marker]) };
+}
 
 function channels({ run }: Fiber): Dict {
   const { input } = run.options;
@@ -88,7 +96,11 @@ export function contextFact(fiber: Fiber, key: string): Labelled {
   if (key === 'errors') return fiber.errors;
   if (key === 'importing') return unlabelled(fiber.module.isImported && fiber.frame.closure.isTopLevel);
   const fact = fiber.context.nearest((context) => context.fact(fiber.table, key));
-  return fact ?? (Object.hasOwn(CONTEXT_DEFAULTS, key) ? unlabelled(CONTEXT_DEFAULTS[key]) : NULL);
+  if (fact) return fact;
+  if (key === 'profile') return unlabelled(fiber.run.profile);
+  if (key === 'policy') return unlabelled(SecurityScope.of(fiber).policy.view);
+  if (key === 'hooks') return objectOf(fiber.table, [['errors', arrayOf(fiber.table, fiber.run.hookErrors)]]);
+  return Object.hasOwn(CONTEXT_DEFAULTS, key) ? unlabelled(CONTEXT_DEFAULTS[key]) : NULL;
 }
 
 export function wholeContext(fiber: Fiber): Labelled {
@@ -127,29 +139,34 @@ export function bind(cell: Cell, { value, label }: Labelled): undefined {
 }
 
 function* defineThroughGate(fiber: Fiber, cell: Cell, input: Labelled): Routine<undefined> {
-  const defined = yield* gate(fiber, {
-    kind: 'define',
-    name: cell.name,
-    inputs: [input],
-    *perform([value]) {
-      return value;
-    },
-  });
-  return bind(cell, defined);
+  const defined =
+    input.value instanceof Callable
+      ? input
+      : yield* gate(fiber, {
+          kind: 'define',
+          name: cell.name,
+          inputs: [input],
+          *perform([value]) {
+            return value;
+          },
+        });
+  bind(cell, defined);
+  return yield* autosign(fiber, cell);
 }
 
 export const names: Instructions = {
   GetGlobal: undefinedGlobal,
 
-  Define(fiber, cell, { value, label }, declared: string[]) {
+  Define(fiber, cell, { value, label }, declared: string[], start, end) {
     const input = { value, label: declare(fiber, declared, label) };
     fiber.run.document.justShown = undefined;
-    const isWatched = fiber.context.scope.watches & Kind.define && !(value instanceof Callable);
-    return isWatched ? defineThroughGate(fiber, cell, input) : bind(cell, input);
+    if (end > 0) cell.template = fiber.module.chunk.source.text.slice(start, end);
+    return fiber.context.scope.watches & Kind.define ? defineThroughGate(fiber, cell, input) : bind(cell, input);
   },
 
   Append(fiber, register, addition) {
-    fiber.set(register, append(fiber.table, fiber.get(register), addition, fiber.conditions));
+    const target = fiber.get(register);
+    fiber.set(register, append(fiber.table, target, addition, conditionsOfAppend(fiber, target)));
     return undefined;
   },
 
@@ -159,7 +176,7 @@ export const names: Instructions = {
         hint: `Give it a first value: let @${cell.name} = …`,
       });
     }
-    const { value, label } = append(fiber.table, cell, addition, fiber.conditions);
+    const { value, label } = append(fiber.table, cell, addition, conditionsOfAppend(fiber, cell));
     cell.value = value;
     cell.label = label;
     return undefined;

@@ -77,7 +77,7 @@ export const printResult = (fiber: Fiber, result: Labelled): Routine<Labelled> =
   print(fiber, result, PrintStyle.Leftover);
 
 /** Prints a warning or a child's chatter. The script did not ask for it, so a denial only drops it. */
-export function* printAside(fiber: Fiber, aside: Labelled): Routine<void> {
+export function* printAside(fiber: Fiber, aside: Labelled): Routine<undefined> {
   try {
     yield* print(fiber, aside, PrintStyle.Log);
   } catch (error) {
@@ -144,7 +144,7 @@ function* store(fiber: Fiber, input: Labelled, target: Labelled, spec: OutputSpe
     run.state = withPath(table, run.state, path.split('.'), { value: input.value, label });
     yield* fiber.ask({ kind: 'state', path, value: dataOf(input.value), labels });
   } else {
-    const path = resolve(fiber.module.folder, name);
+    const path = resolve(fiber.folder, name);
     const text = spec.append ? appendedLine(input.value, path, spec.format) : serialise(input.value, spec.format);
     yield* fiber.ask({ kind: 'write', path, text, append: spec.append, labels, writer: `directive:${writer}` });
   }
@@ -162,7 +162,7 @@ export function writeTo(
   if (typeof dataOf(target.value) !== 'string' || target.value === '') {
     throw new MlldError('TYPE', `The place to write to must be a path, got ${fromData(textOf(target.value) || '""')}`);
   }
-  const { folder } = fiber.module;
+  const { folder } = fiber;
   const isFile = spec.to === 'path' && !textOf(target.value).startsWith(STATE_PREFIX);
   return gate(fiber, {
     kind: 'write',

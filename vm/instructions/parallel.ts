@@ -1,8 +1,11 @@
 // Instructions that run a stretch of their own function on other fibers.
+
 import { Context, type Iteration } from '../context.ts';
 import { fromData, MlldError } from '../errors.ts';
 import type { Fiber, Outcome, Routine } from '../fiber.ts';
 import type { Frame } from '../frame.ts';
+import { WATCHES_LOOPS } from '../gate/gate.ts';
+import { type LoopEvent, loopHooks } from '../gate/hooks.ts';
 import { straySignal } from '../unwind.ts';
 import { arrayOf, Draft, objectOf } from '../values/containers.ts';
 import { toMilliseconds, toNumber } from '../values/operators.ts';
@@ -132,6 +135,15 @@ class ParallelLoop {
   }
 }
 
+function* hooked(fiber: Fiber, events: LoopEvent[], input: Labelled, running: Routine<Labelled>): Routine<Labelled> {
+  const { context } = fiber;
+  for (const event of events) yield* loopHooks(fiber, event, 'before', input);
+  const result = yield* running;
+  fiber.context = context;
+  for (const event of events.toReversed()) yield* loopHooks(fiber, event, 'after', input);
+  return result;
+}
+
 function* withinDeadline(fiber: Fiber, stretch: Stretch, milliseconds: number): Routine<Labelled> {
   const context = new Context(fiber.context);
   context.options = { ...context.options, timeout: unlabelled(milliseconds) };
@@ -159,17 +171,23 @@ function* withinDeadline(fiber: Fiber, stretch: Stretch, milliseconds: number): 
 export const parallel: Instructions = {
   Parallel(fiber, register, cap, pace, isGroup, groupInput, end) {
     const iteration = fiber.get(register).value as Iteration;
+    const isHooked = !isGroup && (iteration.scope.watches & WATCHES_LOOPS) !== 0;
     const itemRegister = fiber.frame.dst;
     const stretch = new Stretch(fiber, end);
     const loop = new ParallelLoop(fiber, iteration, isGroup ? groupInput : undefined);
     const milliseconds = isNull(dataOf(pace.value)) ? 0 : toMilliseconds(pace.value, 'The pace');
-    return loop.run(capOf(fiber, cap), milliseconds, (child, index) => {
+    const runPass = (child: Fiber, index: number): Routine<Labelled> => {
       const pass = iteration.pass(index);
-      return stretch.runOn(child, isGroup ? new Context(iteration.parent as Context) : pass, () => {
+      const item = pass.item(child.table);
+      const running = stretch.runOn(child, isGroup ? new Context(iteration.parent as Context) : pass, () => {
         child.set(register, unlabelled(pass));
-        child.set(itemRegister, pass.item(child.table));
+        child.set(itemRegister, item);
       });
-    });
+      child.context = pass;
+      return isHooked ? hooked(child, ['for:iteration'], item, running) : running;
+    };
+    const running = loop.run(capOf(fiber, cap), milliseconds, runPass);
+    return isHooked ? hooked(fiber, ['for', 'for:batch'], iteration.source, running) : running;
   },
 
   Deadline: (fiber, limit, end) =>

@@ -6,6 +6,10 @@ const TRAIL_MARK = '\0';
 
 export const trailEntry = (kind: TrailKind, text: string): string => TRAIL_MARK + kind[0] + text;
 
+/** Says that the label `name` was put on at this offset of this file. */
+export const enteredEntry = (name: string, file: string, offset: number): string =>
+  trailEntry('entered', `${name} ${offset} ${file}`);
+
 export const isTrail = (name: string): boolean => name[0] === TRAIL_MARK;
 
 /** A proof vouches for one exact value, so nothing made from that value inherits it. */

@@ -1,4 +1,5 @@
 import type { SignalKind } from '../bytecode/operands.ts';
+import type { Fiber, Routine } from '../fiber.ts';
 import type { LabelId } from '../labels/table.ts';
 import type { Closure } from '../module.ts';
 
@@ -13,6 +14,9 @@ export abstract class Opaque {
   toJSON(): unknown {
     return this.toString();
   }
+
+  /** Reads a key of `.mx` that only the host can answer. */
+  askMeta?(fiber: Fiber, key: string): Routine<Labelled> | undefined;
 }
 
 export interface Dict {
@@ -144,7 +148,7 @@ export class Signal extends Opaque {
 
   constructor(
     readonly kind: SignalKind,
-    readonly value: Value,
+    public value: Value,
     readonly from: { closure: Closure; pc: number },
   ) {
     super();

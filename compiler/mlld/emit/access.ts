@@ -25,6 +25,7 @@ function emitRead(e: Emitter, place: Place, name: string, dst: number, miss: num
   if (local?.register !== undefined) e.emit(place, mayGrow ? 'Share' : 'Move', dst, local.register);
   else if (iteration !== undefined) e.emit(place, 'ForKey', dst, iteration, 0);
   else if (name === 'input') e.emit(place, 'Input', dst, e.unit.chunk.global(name), 0);
+  else if (name === 'output' && e.role) e.emit(place, 'Context', dst, e.constant(name));
   else if (name === 'mx') e.emit(place, 'Context', dst, e.constant(null));
   else {
     e.emit(place, 'GetGlobal', dst, e.unit.chunk.global(name), miss);

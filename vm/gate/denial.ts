@@ -1,0 +1,101 @@
+// A refused operation: the error that explains it, and what a `denied` arm sees of it.
+import { Context } from '../context.ts';
+import { MlldError, type Place } from '../errors.ts';
+import type { Fiber } from '../fiber.ts';
+import type { LabelId, LabelTable } from '../labels/table.ts';
+import { LABEL_FACTS } from '../values/metadata.ts';
+import { type Dict, type Labelled, unlabelled } from '../values/value.ts';
+import { argumentsView, guardView, type Inspected } from './inspection.ts';
+
+export interface Refusal {
+  code: 'GUARD_DENIED' | 'POLICY_LABEL_FLOW_DENIED' | 'POLICY_CAPABILITY_DENIED';
+  /** With the script's data marked, as in any message. */
+  reason: string;
+  reasonLabel?: LabelId;
+  /** The guard or the rule, and where it was declared. */
+  by: string;
+  declaredAt: Place;
+  guard?: { name: string | null; filter: string };
+  rule?: string;
+  /** The label at fault. */
+  label?: string;
+}
+
+/** Where `name` was put on the data, or failing that, where the data came from. */
+function originNotes({ run, table }: Fiber, id: LabelId, name: string): { text: string; place?: Place }[] {
+  const entry = table.trailOf(id, 'entered').find((each) => each.startsWith(`${name} `));
+  const [, offset, file] = /^\S+ (\d+) (.*)$/s.exec(entry ?? '') ?? [];
+  const source = run.sources.get(file);
+  if (source !== undefined)
+    return [{ text: `Label '${name}' entered at`, place: { file, source, offset: Number(offset) } }];
+  const sources = table.has(id, 'secret') ? [] : table.trailOf(id, 'source');
+  return sources.length > 0 ? [{ text: `Label '${name}' is on data from ${sources.join(', ')}` }] : [];
+}
+
+export class Denial extends MlldError {
+  /** Whether the warning that a `denied` arm took it has been printed. */
+  isReported = false;
+
+  constructor(
+    fiber: Fiber,
+    readonly refusal: Refusal,
+    readonly title: string,
+    readonly operation: Inspected,
+    readonly inputLabel: LabelId,
+  ) {
+    const { code, reason, by, declaredAt, label } = refusal;
+    const notes = [
+      { text: `Operation: ${title}` },
+      { text: `Blocked by: ${by}, declared at`, place: declaredAt },
+      ...(label === undefined ? [] : originNotes(fiber, inputLabel, label)),
+    ];
+    const heading = code === 'GUARD_DENIED' ? 'Guard blocked operation' : 'Operation denied';
+    super(code, `${heading}: ${reason}`, { notes, fatal: code === 'POLICY_CAPABILITY_DENIED' });
+    this.label = fiber.table.join(inputLabel, refusal.reasonLabel ?? 0);
+    this.secret = fiber.table.has(this.label, 'secret');
+  }
+
+  /** The reason, as it may be shown outside the script. */
+  get safeReason(): string {
+    return this.safeMessage.slice(this.safeMessage.indexOf(': ') + 2);
+  }
+
+  /** For the ledger and for whoever embeds the run. It holds no values. */
+  record(table: LabelTable): Dict {
+    const { code, guard, rule = null } = this.refusal;
+    return {
+      code,
+      operation: this.title,
+      guard: guard?.name ?? null,
+      rule,
+      reason: this.safeReason,
+      labels: LABEL_FACTS.labels(table, this.inputLabel),
+    };
+  }
+}
+
+/** The context of a `denied` arm. */
+export class DenialContext extends Context {
+  constructor(
+    parent: Context,
+    readonly denial: Denial,
+  ) {
+    super(parent);
+  }
+
+  override fact(table: LabelTable, key: string): Labelled | undefined {
+    const { refusal, operation, inputLabel, safeReason } = this.denial;
+    if (key === 'guard') {
+      const reasons = operation.reasons.length > 0 ? operation.reasons : [unlabelled(safeReason)];
+      return guardView(table, { hints: operation.hints, reasons }, { name: null, filter: null, ...refusal.guard });
+    }
+    if (key === 'denial') return unlabelled(this.denial.record(table));
+    if (key === 'op') return { value: operation.view, label: table.join(inputLabel, 0) };
+    if (key !== 'args')
+      return Object.hasOwn(LABEL_FACTS, key) ? unlabelled(LABEL_FACTS[key](table, inputLabel)) : undefined;
+    const redacted = operation.inputs.map((input) =>
+      table.has(input.label, 'secret') ? unlabelled('[REDACTED]') : input,
+    );
+    return argumentsView(table, operation.params, redacted);
+  }
+}

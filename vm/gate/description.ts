@@ -1,0 +1,88 @@
+// An operation in the words that guards, hooks and policies use for it. It is the same however the script wrote it.
+import type { Fiber } from '../fiber.ts';
+import { commandLabels } from '../policy/programs.ts';
+import { framesOf } from '../unwind.ts';
+import type { Dict } from '../values/value.ts';
+import type { Operation, OperationKind, Reach } from './gate.ts';
+
+export interface Description {
+  /** `@mx.op` */
+  view: Dict;
+  /** What a trigger can name it by. */
+  labels: string[];
+  /** The labels of the functions that it happens inside. They count for policy, but their guards have fired already. */
+  inherited: string[];
+}
+
+const TYPES: Readonly<Record<OperationKind, string>> = {
+  call: 'exe',
+  command: 'run',
+  code: 'run',
+  native: 'run',
+  load: 'load',
+  import: 'import',
+  write: 'output',
+  show: 'show',
+  log: 'log',
+  define: 'var',
+};
+
+/** The operations that reach outside the script. */
+export const ACTS: readonly OperationKind[] = ['command', 'code', 'native', 'write'];
+
+function labelsOf({ kind, name, callee }: Pick<Operation, 'kind' | 'name' | 'callee'>, reach?: Reach): string[] {
+  switch (kind) {
+    case 'call':
+      return [...(callee?.labels ?? []), `op:named:${name?.toLowerCase()}`, 'op:exe'];
+    case 'command':
+      return ['op:cmd', ...(reach?.programs ?? []).flatMap(commandLabels), 'op:run'];
+    case 'code':
+      return [`op:${name}`, 'op:run'];
+    case 'native':
+      return ['op:node', 'op:run'];
+    case 'write':
+      return [`op:${name}`, 'op:output'];
+    default:
+      return [`op:${TYPES[kind]}`, ...(name === 'output' ? ['op:output'] : [])];
+  }
+}
+
+export function describe(
+  fiber: Fiber,
+  operation: Pick<Operation, 'kind' | 'name' | 'callee'>,
+  reach?: Reach,
+): Description {
+  const { kind, name = null, callee } = operation;
+  const labels = [...new Set(labelsOf(operation, reach))];
+  const inherited = ACTS.includes(kind)
+    ? [...new Set(Array.from(framesOf(fiber), ({ closure }) => closure.labels).flat())]
+    : [];
+  const body = callee && !['exe', 'template'].includes(callee.prototype.body) ? [`op:${callee.prototype.body}`] : [];
+  const all = [...inherited, ...labels, ...body];
+  const view: Dict = {
+    type: kind === 'write' ? name : TYPES[kind],
+    subtype: kind === 'call' ? null : kind,
+    name,
+    named: callee ? `op:named:${callee.name.toLowerCase()}` : null,
+    labels: all,
+    opLabels: all.filter((label) => label.startsWith('op:')),
+    command: reach?.programs?.map((words) => words.join(' ')).join(' | ') ?? null,
+    target: (reach?.writes ?? reach?.reads)?.[0] ?? null,
+  };
+  return { view, labels, inherited };
+}
+
+/** For a message or the ledger, so it holds none of the script's data. */
+export function titleOf({ kind, name }: Operation): string {
+  if (kind === 'call') return `exe @${name}`;
+  if (kind === 'define') return `var @${name}`;
+  return kind === 'command'
+    ? 'run cmd'
+    : kind === 'code'
+      ? `run ${name}`
+      : kind === 'write'
+        ? String(name)
+        : kind === 'native'
+          ? 'run node'
+          : kind;
+}

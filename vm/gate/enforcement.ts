@@ -1,0 +1,122 @@
+// Asks the policy about an operation: first whether it can be done at all, then whether these labels may reach it.
+import { isAbsolute } from 'node:path';
+import type { Fiber, Routine } from '../fiber.ts';
+import { projectRoot } from '../instructions/names.ts';
+import { isMarker } from '../labels/names.ts';
+import type { LabelId } from '../labels/table.ts';
+import {
+  commandObjection,
+  fileObjection,
+  hostObjection,
+  keychainObjection,
+  languageObjection,
+  shellTextObjection,
+  toolObjection,
+} from '../policy/capabilities.ts';
+import { proofObjections } from '../policy/flow.ts';
+import type { Objection, Policy } from '../policy/policy.ts';
+import type { Labelled } from '../values/value.ts';
+import { Denial, type Refusal } from './denial.ts';
+import type { Operation, Reach } from './gate.ts';
+import type { Passage } from './passage.ts';
+import type { Plan } from './plan.ts';
+import { SecurityScope } from './scope.ts';
+
+function refusalOf(code: Refusal['code'], objection: Objection | undefined): Refusal | undefined {
+  if (!objection) return undefined;
+  const { reason, rule, fragment, label } = objection;
+  return { code, reason, rule, label, by: `${rule} of policy @${fragment.name}`, declaredAt: fragment.place };
+}
+
+function* filesObjection(
+  fiber: Fiber,
+  policy: Policy,
+  named: string[],
+  isWrite: boolean,
+): Routine<Objection | undefined> {
+  // The modules that ship with mlld have names rather than paths.
+  const paths = named.filter((path) => isAbsolute(path));
+  if (paths.length === 0) return undefined;
+  const [root, home, ...real] = yield* fiber.ask({
+    kind: 'resolve',
+    paths: [yield* projectRoot(fiber), '~', ...paths],
+  });
+  for (const [index, path] of paths.entries()) {
+    const objection = fileObjection(policy, isWrite, path, real[index], { root, home });
+    if (objection) return objection;
+  }
+  return undefined;
+}
+
+function executorObjection(policy: Policy, { kind, name }: Operation, reach: Reach): Objection | undefined {
+  if (kind === 'command') return commandObjection(policy, reach.programs ?? [], reach.hidesPrograms ?? false);
+  if (kind === 'native') return languageObjection(policy, 'node');
+  if (kind !== 'code') return undefined;
+  return name === 'sh' ? shellTextObjection(policy, reach.source ?? '') : languageObjection(policy, name as string);
+}
+
+export function* capabilityRefusal(
+  fiber: Fiber,
+  policy: Policy,
+  operation: Operation,
+  reach: Reach = {},
+): Routine<Refusal | undefined> {
+  const { reads = [], writes = [], hosts = [], tool } = reach;
+  const fromKeychain = (operation.credentials ?? []).filter(
+    (each) => each.from.startsWith('keychain') && policy.credentials.get(each.name) === each,
+  );
+  const objection =
+    executorObjection(policy, operation, reach) ??
+    (tool && toolObjection(policy, ...tool)) ??
+    hosts.map((host) => hostObjection(policy, host)).find(Boolean) ??
+    fromKeychain.map((credential) => keychainObjection(policy, credential)).find(Boolean) ??
+    (yield* filesObjection(fiber, policy, reads, false)) ??
+    (yield* filesObjection(fiber, policy, writes, true));
+  return refusalOf('POLICY_CAPABILITY_DENIED', objection);
+}
+
+export function flowRefusal(
+  { fiber, scope, inputs, params }: Passage,
+  plan: Plan,
+  { credentials, callee }: Operation,
+  isExcused = false,
+): Refusal | undefined {
+  const { table } = fiber;
+  // A credential is a secret that goes in, though it does not label what comes out.
+  const labels = [...inputs.map(({ label }) => label), ...(credentials?.length ? [table.of(['secret'])] : [])];
+  const objections = labels.flatMap((label) => plan.about(label).objections);
+  if (callee && plan.needsProof) objections.push(...proofObjections(scope.policy, table, params, inputs, plan.targets));
+  return refusalOf(
+    'POLICY_LABEL_FLOW_DENIED',
+    objections.find(({ isLocked }) => isLocked || !isExcused),
+  );
+}
+
+/**
+ * The labels that a `+=` takes from the conditions that it runs under. Under `flow: "strict"` its variable must
+ * have them already: otherwise, in a run that skips the `+=`, the unlabelled variable would give the condition away.
+ */
+export function conditionsOfAppend(fiber: Fiber, target: Labelled): LabelId {
+  const { conditions, table, context } = fiber;
+  const fragment =
+    conditions !== 0 &&
+    context.scope instanceof SecurityScope &&
+    context.scope.policy.fragments.find(({ isStrict }) => isStrict);
+  const label =
+    fragment && table.names(conditions).find((name) => !isMarker(name) && !table.has(table.whole(target.label), name));
+  if (!fragment || !label) return conditions;
+  const reason = `+= runs under a condition labelled '${label}', which its variable lacks`;
+  const refusal = refusalOf('POLICY_LABEL_FLOW_DENIED', { reason, rule: 'policy.flow', fragment, label }) as Refusal;
+  const view = { type: 'append', name: '+=', labels: [] };
+  const operation = {
+    fiber,
+    scope: SecurityScope.of(fiber),
+    view,
+    params: [],
+    inputs: [],
+    output: undefined,
+    hints: [],
+    reasons: [],
+  };
+  throw new Denial(fiber, refusal, '+=', operation, conditions);
+}

@@ -1,0 +1,147 @@
+// One phase of guards: all that match are run, and their verdicts are put together.
+import type { Context } from '../context.ts';
+import { fromData, MlldError } from '../errors.ts';
+import type { Fiber, Routine } from '../fiber.ts';
+import { printAside } from '../instructions/output.ts';
+import { applyChange, changeLabels } from '../labels/changes.ts';
+import { placeOfDeclaration } from '../unwind.ts';
+import { elementsOf, joinAll } from '../values/containers.ts';
+import { textOf } from '../values/text.ts';
+import { dataOf, isNull, type Labelled } from '../values/value.ts';
+import type { Refusal } from './denial.ts';
+import { filterOf, type Inspected, Inspection } from './inspection.ts';
+import type { Phase, Watcher } from './plan.ts';
+import { Verdict } from './verdict.ts';
+
+/** A guard or a hook, and the input that fired it. -1 is the operation as a whole, and in the after phase 0 is the result. */
+export type Firing = [Watcher, index: number];
+
+export interface Ruling {
+  refusal?: Refusal;
+  retry?: Firing;
+  hint?: Labelled;
+  /** A privileged guard said `allow`, which excuses what a policy's flow rules object to. */
+  isExcused?: boolean;
+  /** The configurations of the boxes that the operation must run in. */
+  boxes?: Labelled[];
+  /** The guards that replaced something. */
+  replacers?: Watcher[];
+}
+
+const NO_ARGUMENTS: Labelled[] = [];
+
+/** Starts a guard or a hook. The caller yields for its result, and then goes back to `inspection.parent`. */
+export function inspect(passage: Inspected, [watcher, index]: Firing, phase: Phase): Inspection {
+  const { fiber, scope, inputs, output } = passage;
+  const subject = index < 0 ? undefined : phase === 'after' ? output : inputs[index];
+  const inspection = new Inspection(watcher, phase, passage, subject);
+  inspection.scope = scope.within(watcher.role);
+  fiber.context = inspection;
+  fiber.call(watcher.closure, NO_ARGUMENTS);
+  return inspection;
+}
+
+/** Puts `replacement` in the place of what fired the watcher. `adjust` gives it its labels. */
+export function replace(
+  passage: Inspected,
+  index: number,
+  phase: Phase,
+  replacement: Labelled,
+  adjust: (next: Labelled, old: Labelled) => Labelled,
+): void {
+  const { inputs, output, fiber } = passage;
+  if (phase === 'after') passage.output = adjust(replacement, output as Labelled);
+  else if (index >= 0) passage.inputs = inputs.with(index, adjust(replacement, inputs[index]));
+  else {
+    // A watcher of the whole operation is given an array, and may give one back.
+    const data = dataOf(replacement.value);
+    const isList = Array.isArray(data) && data.length === inputs.length;
+    const items = isList ? elementsOf(fiber.table, replacement) : [replacement];
+    passage.inputs = inputs.map((old, at) => (at < items.length ? adjust(items[at], old) : old));
+  }
+}
+
+function* allow(
+  passage: Inspected,
+  [watcher, index]: Firing,
+  phase: Phase,
+  verdict: Verdict,
+  inspection: Inspection,
+): Routine<void> {
+  const { fiber } = passage;
+  const { table } = fiber;
+  const { change } = verdict;
+  const isReplacing = verdict.value.value !== undefined;
+  const current =
+    phase === 'after' ? (passage.output as Labelled) : { value: inspection.input, label: inspection.inputLabel };
+  let replacement = isReplacing ? verdict.value : current;
+  if (change) replacement = yield* changeLabels(fiber, replacement, change, watcher);
+  const changes = [...(inspection.changes ?? []), ...(change ? [change] : [])];
+  const trail = table.trail('source', `guard:${watcher.name ?? filterOf(watcher)}`);
+  replace(passage, index, phase, replacement, ({ value, label }, old) => {
+    // The labels stay, and so do those of whatever the guard looked at. Only a privileged change outlasts that.
+    const kept = table.cover(value === old.value ? table.whole(old.label) : table.join(old.label, 0), label);
+    const next = { value, label: table.cover(table.join(table.whole(kept), trail), kept) };
+    return changes.reduce((changed, each) => applyChange(table, changed, each), next);
+  });
+}
+
+function refusalBy(fiber: Fiber, watcher: Watcher, reason: Labelled): Refusal {
+  const text = textOf(reason.value);
+  const { name, trigger, closure } = watcher;
+  const filter = filterOf(watcher);
+  return {
+    code: 'GUARD_DENIED',
+    reason: fiber.table.has(reason.label, 'secret') ? fromData(text) : text,
+    reasonLabel: reason.label,
+    by: `guard ${name === null ? '' : `@${name} `}(for ${filter})`,
+    declaredAt: placeOfDeclaration(closure),
+    guard: { name, filter },
+    label: trigger.startsWith('op:') ? undefined : trigger,
+  };
+}
+
+export const retryRefusal = (fiber: Fiber, [watcher]: Firing, why: string, hint: Labelled): Refusal =>
+  refusalBy(fiber, watcher, { value: isNull(hint.value) ? why : `${why}: ${textOf(hint.value)}`, label: hint.label });
+
+/** `mayReplace` says whether a guard's replacement counts here. */
+export function* runGuards(
+  passage: Inspected,
+  firings: Firing[],
+  phase: Phase,
+  mayReplace: (watcher: Watcher) => boolean,
+): Routine<Ruling> {
+  const { fiber } = passage;
+  const ruling: Ruling = {};
+  for (const firing of firings) {
+    const [watcher] = firing;
+    const inspection = inspect(passage, firing, phase);
+    const verdict = Verdict.from((yield) as Labelled);
+    fiber.context = inspection.parent as Context;
+    if (verdict === undefined) continue;
+    const { action, value, options } = verdict;
+    if (action === 'allow') {
+      ruling.isExcused ||= watcher.isPrivileged;
+      if (value.value === undefined && options === null) continue;
+      const warning = verdict.option('warning');
+      if (warning)
+        yield* printAside(fiber, {
+          value: `[Guard Warning] ${textOf(warning)}`,
+          label: joinAll(fiber.table, passage.inputs),
+        });
+      if (!mayReplace(watcher) || (value.value === undefined && !verdict.change)) continue;
+      yield* allow(passage, firing, phase, verdict, inspection);
+      ruling.replacers = [...(ruling.replacers ?? []), watcher];
+    } else if (action === 'deny') {
+      const reason = isNull(value.value) ? { value: 'Denied by a guard', label: 0 } : value;
+      passage.reasons.push(reason);
+      ruling.refusal ??= refusalBy(fiber, watcher, reason);
+    } else if (action === 'env') ruling.boxes = [...(ruling.boxes ?? []), value];
+    else if (action === 'retry' || action === 'resume') {
+      ruling.retry ??= firing;
+      ruling.hint ??= { value: value.value ?? null, label: value.label };
+    } else
+      throw new MlldError('STRAY_SIGNAL', `A guard cannot end in '${action}'`, { hint: 'Use allow, deny or retry.' });
+  }
+  return ruling;
+}

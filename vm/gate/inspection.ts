@@ -1,0 +1,114 @@
+// What a guard or a hook is shown, and running one.
+
+import type { LabelChange } from '../bytecode/operands.ts';
+import { Context } from '../context.ts';
+import type { Fiber } from '../fiber.ts';
+import type { LabelTable } from '../labels/table.ts';
+import { arrayOf, joinAll, objectOf } from '../values/containers.ts';
+import { LABEL_FACTS } from '../values/metadata.ts';
+import { type Dict, dataOf, isDict, type Labelled, NULL, unlabelled } from '../values/value.ts';
+import type { Phase, Watcher } from './plan.ts';
+import type { SecurityScope } from './scope.ts';
+
+export const MAX_GUARD_TRIES = 3;
+
+/** An operation on its way through the gate. */
+export interface Inspected {
+  readonly fiber: Fiber;
+  readonly scope: SecurityScope;
+  readonly view: Dict;
+  readonly params: readonly string[];
+  inputs: Labelled[];
+  output: Labelled | undefined;
+  /** The hint of each retry so far. */
+  readonly hints: Labelled[];
+  /** Why the guards so far have refused it. */
+  readonly reasons: Labelled[];
+}
+
+export const filterOf = ({ trigger }: Watcher): string =>
+  trigger.startsWith('op:') ? `operation:${trigger.slice('op:'.length)}` : `data:${trigger}`;
+
+export function argumentsView(table: LabelTable, params: readonly string[], inputs: Labelled[]): Labelled {
+  const named = params.map((name, index): [string, Labelled] => [name, inputs[index] ?? NULL]);
+  return objectOf(table, [['names', unlabelled([...params])], ...named]);
+}
+
+/** `@mx.guard` */
+export function guardView(
+  table: LabelTable,
+  { hints, reasons }: Pick<Inspected, 'hints' | 'reasons'>,
+  facts: Dict,
+): Labelled {
+  const tries = hints.map((hint, index) =>
+    objectOf(table, Object.entries({ attempt: unlabelled(index + 1), decision: unlabelled('retry'), hint })),
+  );
+  return objectOf(table, [
+    ...Object.entries({ ...facts, try: hints.length + 1, max: MAX_GUARD_TRIES }).map(
+      ([key, data]): [string, Labelled] => [key, unlabelled(data)],
+    ),
+    ['tries', arrayOf(table, tries)],
+    ['hintHistory', arrayOf(table, hints)],
+    ['reason', reasons[0] ?? NULL],
+    ['reasons', arrayOf(table, reasons)],
+  ]);
+}
+
+/** The context of one run of a guard or a hook. */
+export class Inspection extends Context {
+  /** The label changes that a privileged guard has made. They are made again on whatever it returns. */
+  changes: LabelChange[] | undefined = undefined;
+
+  /** `subject` is the value whose label fired it. Without one, it fired for the operation as a whole. */
+  constructor(
+    readonly watcher: Watcher,
+    private readonly phase: Phase,
+    private readonly operation: Inspected,
+    private readonly subject: Labelled | undefined,
+  ) {
+    super(operation.fiber.context);
+    const { value, label } = subject ?? arrayOf(operation.fiber.table, operation.inputs);
+    this.holder = this;
+    this.input = value;
+    this.inputLabel = label;
+  }
+
+  override fact(table: LabelTable, key: string): Labelled | undefined {
+    const { operation, watcher, phase, subject } = this;
+    switch (key) {
+      case 'op':
+        // A command's words and a file's path are made of the inputs.
+        return {
+          value: operation.view,
+          label: operation.view.command || operation.view.target ? joinAll(table, operation.inputs) : 0,
+        };
+      case 'output':
+        return operation.output ?? NULL;
+      case 'inputs':
+        return arrayOf(table, subject ? [subject] : operation.inputs);
+      case 'args':
+        return argumentsView(table, operation.params, operation.inputs);
+      case 'guard':
+        return guardView(table, operation, { name: watcher.name, timing: phase, filter: filterOf(watcher) });
+      case 'hook':
+        return unlabelled({ name: watcher.name, timing: phase, target: operation.view.name ?? operation.view.type });
+      case 'tools': {
+        const boxed = dataOf(this.parent?.nearest((context) => context.fact(table, key))?.value);
+        const history = LABEL_FACTS.tools(table, this.guardedLabel);
+        return unlabelled({
+          allowed: [],
+          denied: [],
+          ...(isDict(boxed) && boxed),
+          calls: [...operation.fiber.run.calls],
+          history,
+        });
+      }
+      default:
+        return Object.hasOwn(LABEL_FACTS, key) ? unlabelled(LABEL_FACTS[key](table, this.guardedLabel)) : undefined;
+    }
+  }
+
+  private get guardedLabel(): number {
+    return (this.subject ?? this.operation.output)?.label ?? this.inputLabel;
+  }
+}

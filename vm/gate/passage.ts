@@ -1,0 +1,228 @@
+// One operation's way through the gate: before-hooks, before-guards and policy, the operation, after-guards, after-hooks.
+import { Context } from '../context.ts';
+import { lineAndColumn } from '../errors.ts';
+import type { Fiber, Routine } from '../fiber.ts';
+import { openBox } from '../instructions/boxes.ts';
+import { withVerification } from '../instructions/signing.ts';
+import { entering } from '../labels/changes.ts';
+import type { LabelTable } from '../labels/table.ts';
+import { Pipeline } from '../pipeline.ts';
+import { locate, unwind } from '../unwind.ts';
+import { covered, joinAll } from '../values/containers.ts';
+import { type Dict, type Labelled, NULL, Signal } from '../values/value.ts';
+import { Denial, type Refusal } from './denial.ts';
+import { titleOf } from './description.ts';
+import { capabilityRefusal, flowRefusal } from './enforcement.ts';
+import type { Operation, OperationKind, Reach } from './gate.ts';
+import { type Firing, type Ruling, retryRefusal, runGuards } from './guards.ts';
+import { runHooks } from './hooks.ts';
+import { guardView, type Inspected, MAX_GUARD_TRIES } from './inspection.ts';
+import type { Phase, Plan, Watcher } from './plan.ts';
+import { noteCall, type SecurityScope } from './scope.ts';
+
+/** The operations that bring data in. */
+const FETCHES: readonly OperationKind[] = ['command', 'code', 'native', 'load'];
+
+const NO_RULING: Ruling = {};
+
+/** The context of an operation that guards have had a say in. */
+export class Attempt extends Context {
+  constructor(
+    parent: Context,
+    readonly passage: Passage,
+    readonly replacers: Watcher[] = [],
+  ) {
+    super(parent);
+  }
+
+  override fact(table: LabelTable, key: string): Labelled | undefined {
+    const { hints } = this.passage;
+    if (hints.length === 0) return undefined;
+    return key === 'guard' ? guardView(table, this.passage, {}) : key === 'hint' ? hints.at(-1) : undefined;
+  }
+}
+
+export class Passage implements Inspected {
+  inputs: Labelled[];
+  output: Labelled | undefined = undefined;
+  view!: Dict;
+  readonly hints: Labelled[] = [];
+  readonly reasons: Labelled[] = [];
+  private plan!: Plan;
+  private reach: Reach | undefined = undefined;
+  private signal: Signal | undefined = undefined;
+
+  constructor(
+    readonly fiber: Fiber,
+    readonly scope: SecurityScope,
+    private readonly operation: Operation,
+  ) {
+    this.inputs = operation.inputs;
+  }
+
+  get params(): readonly string[] {
+    return this.operation.callee?.params ?? [];
+  }
+
+  *run(): Routine<Labelled> {
+    const { fiber, scope, operation } = this;
+    if (scope.policy.isStrict) this.addConditions();
+    this.describe();
+    const hooks = this.firings('hook', 'before');
+    if (hooks) {
+      yield* runHooks(this, hooks, 'before');
+      this.describe();
+    }
+
+    const guards = this.firings('guard', 'before');
+    const before = guards ? yield* runGuards(this, guards, 'before', this.mayReplace) : NO_RULING;
+    if (before.replacers) this.describe();
+    let { refusal } = before;
+    if (scope.policy.isActive) {
+      const beyond = operation.callee
+        ? undefined
+        : yield* capabilityRefusal(fiber, scope.policy, operation, this.reach);
+      refusal = beyond ?? refusal ?? flowRefusal(this, this.plan, operation, before.isExcused);
+    }
+    if (!refusal && before.retry && this.isInPipeline) {
+      return { value: new Signal('retry', before.hint?.value, { ...fiber.frame }), label: before.hint?.label ?? 0 };
+    }
+    refusal ??=
+      before.retry &&
+      retryRefusal(
+        fiber,
+        before.retry,
+        'Guard retry failed: only a pipeline stage can be retried beforehand',
+        before.hint ?? NULL,
+      );
+
+    while (!refusal) {
+      const isPlain = !before.replacers && !before.boxes && this.hints.length === 0 && !scope.policy.isActive;
+      if (operation.callee) noteCall(fiber, operation.callee);
+      this.take(yield* isPlain ? operation.perform(this.inputs) : this.attempt(before));
+      const checks = this.firings('guard', 'after');
+      const after = checks ? yield* runGuards(this, checks, 'after', () => true) : NO_RULING;
+      refusal = after.refusal;
+      if (refusal || !after.retry) break;
+      const hint = after.hint ?? NULL;
+      if (!operation.callee && !FETCHES.includes(operation.kind))
+        refusal = retryRefusal(fiber, after.retry, 'Guard retry failed: this cannot be done again', hint);
+      else if (this.hints.push(hint) === MAX_GUARD_TRIES)
+        refusal = retryRefusal(fiber, after.retry, `Guard retry limit exceeded (${MAX_GUARD_TRIES})`, hint);
+    }
+    if (refusal) return yield* this.refuse(refusal);
+
+    const observers = this.firings('hook', 'after');
+    if (observers) yield* runHooks(this, observers, 'after');
+    const { signal } = this;
+    const output = this.output as Labelled;
+    if (signal) signal.value = output.value;
+    return signal ? { value: signal, label: output.label } : output;
+  }
+
+  /** Under `flow: "strict"`, an operation has the labels of the conditions that it runs under. */
+  private addConditions(): void {
+    const { conditions, table } = this.fiber;
+    if (conditions === 0) return;
+    this.inputs =
+      this.inputs.length > 0
+        ? this.inputs.map((input) => covered(table, conditions, input))
+        : [{ value: undefined, label: conditions }];
+  }
+
+  private describe(): void {
+    this.reach = this.operation.reach?.(this.inputs);
+    this.plan = this.scope.planOf(this.fiber, this.operation, this.reach);
+    this.view = this.plan.description.view;
+  }
+
+  /** Those fired by a label come first, then those of the operation as a whole. Undefined if there are none. */
+  private firings(role: Watcher['role'], phase: Phase): Firing[] | undefined {
+    const { plan, inputs, operation } = this;
+    let firings: Firing[] | undefined;
+    if (phase === 'before') {
+      for (let index = 0; index < inputs.length; index++) {
+        if (inputs[index].label === 0) continue;
+        for (const watcher of plan.about(inputs[index].label)[role].before) (firings ??= []).push([watcher, index]);
+      }
+    } else if (operation.callee || (FETCHES.includes(operation.kind) && !operation.isBody)) {
+      // A function's whole body gives the function's result, which is looked at once, as that.
+      for (const watcher of plan.about((this.output as Labelled).label)[role].after)
+        (firings ??= []).push([watcher, 0]);
+    }
+    for (const watcher of plan.whole[role][phase]) (firings ??= []).push([watcher, -1]);
+    return role === 'hook' && operation.isBody && phase === 'before'
+      ? firings?.filter(([, index]) => index < 0)
+      : firings;
+  }
+
+  /** A declaration is only checked. And a function's body is not changed again by a guard that changed the call. */
+  private readonly mayReplace = (watcher: Watcher): boolean => {
+    const { kind, isBody } = this.operation;
+    if (kind === 'define') return watcher.trigger === 'op:var';
+    return (
+      !isBody ||
+      !this.fiber.context
+        .nearest((context) => (context instanceof Attempt ? context.replacers : undefined))
+        ?.includes(watcher)
+    );
+  };
+
+  private get isInPipeline(): boolean {
+    return (
+      this.fiber.context.nearest((context) => (context instanceof Pipeline && context.stage > 0) || undefined) ?? false
+    );
+  }
+
+  private *attempt({ replacers, boxes = [] }: Ruling): Routine<Labelled> {
+    const { fiber, operation, scope } = this;
+    const { context, table } = fiber;
+    fiber.context = new Attempt(context, this, replacers);
+    for (const config of boxes) fiber.context = yield* openBox(fiber, config, NULL);
+    const inputs = withVerification(fiber, scope.policy, operation, this.inputs);
+    const result = yield* operation.perform(inputs);
+    fiber.context = context;
+    const { unlabeled } = scope.policy;
+    const isUnjudged =
+      FETCHES.includes(operation.kind) && !table.has(result.label, 'trusted') && !table.has(result.label, 'untrusted');
+    const gained = [
+      ...(unlabeled && isUnjudged ? [unlabeled] : []),
+      ...this.plan.about(table.join(joinAll(table, inputs), result.label)).derived,
+    ];
+    if (gained.length === 0) return result;
+    return covered(table, table.cover(table.join(table.whole(result.label), 0), entering(fiber, gained)), result);
+  }
+
+  /** A signal's value is a result like any other. */
+  private take(result: Labelled): void {
+    this.signal = result.value instanceof Signal ? result.value : undefined;
+    this.output = this.signal ? { value: this.signal.value, label: result.label } : result;
+  }
+
+  /** Raises the denial; inside the function, if that begins with `denied` arms. */
+  private *refuse(refusal: Refusal): Routine<Labelled> {
+    const { fiber, operation, inputs, output } = this;
+    const { table } = fiber;
+    const denial = new Denial(
+      fiber,
+      refusal,
+      titleOf(operation),
+      this,
+      table.join(joinAll(table, inputs), output?.label ?? 0),
+    );
+    locate(fiber, denial);
+    yield* fiber.ask({ kind: 'audit', event: 'denial', fields: { ...denial.record(table), at: placeText(denial) } });
+    const { callee } = operation;
+    const isHandled = callee?.prototype.handlers.some(
+      ({ catches, start }) => catches === 'denied' && start === callee.prototype.entry,
+    );
+    if (!callee || !isHandled || denial.details.fatal) throw denial;
+    fiber.call(callee, inputs);
+    unwind(fiber, denial);
+    return (yield) as Labelled;
+  }
+}
+
+function placeText({ trace: [place] }: Denial): string | null {
+  return place ? `${place.file}:${lineAndColumn(place.source, place.offset).line}` : null;
+}

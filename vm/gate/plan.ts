@@ -1,0 +1,90 @@
+// What one scope has to say about one kind of operation, worked out once for each set of labels that reaches it.
+import type { GuardSpec } from '../bytecode/operands.ts';
+import type { LabelId, LabelTable } from '../labels/table.ts';
+import type { Closure } from '../module.ts';
+import { asksForProof, derivedLabels, flowObjections, targetsOf } from '../policy/flow.ts';
+import { covers } from '../policy/fragment.ts';
+import type { Objection, Policy } from '../policy/policy.ts';
+import type { Description } from './description.ts';
+
+/** A guard or a hook. */
+export interface Watcher extends GuardSpec {
+  closure: Closure;
+}
+
+export type Phase = 'before' | 'after';
+
+export type Watchers = Record<GuardSpec['role'], Record<Phase, Watcher[]>>;
+
+export interface Findings extends Watchers {
+  objections: Objection[];
+  derived: string[];
+  /** Nothing has to be done about these labels. */
+  isQuiet: boolean;
+}
+
+export function byPhase(watchers: readonly Watcher[]): Watchers {
+  const of = (role: string): Record<Phase, Watcher[]> => ({
+    before: watchers.filter((each) => each.role === role && each.timing !== 'after'),
+    after: watchers.filter((each) => each.role === role && each.timing !== 'before'),
+  });
+  return { guard: of('guard'), hook: of('hook') };
+}
+
+/** `op:for` does not cover `op:for:iteration`; any other trigger covers the labels that it begins. */
+export function names(trigger: string, label: string): boolean {
+  const wanted = trigger.startsWith('op:named:') ? trigger.toLowerCase() : trigger;
+  return wanted === 'op:for' ? label === wanted : covers(wanted, label) || covers(wanted, `op:${label}`);
+}
+
+export class Plan {
+  /** Those that fire once for the operation as a whole. */
+  readonly whole: Watchers;
+  readonly targets: string[];
+  readonly needsProof: boolean;
+  /** The operation can be left alone if the labels of its inputs are quiet too. */
+  readonly isQuiet: boolean;
+  private readonly others: readonly Watcher[];
+  private readonly byLabel = new Map<LabelId, Findings>();
+
+  /** `acts`: it reaches outside the script, or says by its labels that it does. */
+  constructor(
+    private readonly table: LabelTable,
+    private readonly policy: Policy,
+    watchers: readonly Watcher[],
+    readonly description: Description,
+    private readonly acts: boolean,
+  ) {
+    const { labels, inherited } = description;
+    const whole = watchers.filter(({ trigger }) => labels.some((label) => names(trigger, label)));
+    this.whole = byPhase(whole);
+    this.others = watchers.filter((watcher) => !whole.includes(watcher) && !watcher.trigger.startsWith('op:'));
+    this.targets = targetsOf(policy, [...inherited, ...labels]);
+    this.needsProof = asksForProof(policy, this.targets);
+    // What a call will return is not known, so a watcher of results always has to look.
+    const watchesResults = this.others.some(({ timing }) => timing !== 'before');
+    const verifies = labels.includes('llm') && Boolean(policy.latest('autoverify'));
+    this.isQuiet = whole.length === 0 && !watchesResults && !this.needsProof && !verifies;
+  }
+
+  about(label: LabelId): Findings {
+    let findings = this.byLabel.get(label);
+    if (!findings) {
+      findings = this.examine(this.table.names(label));
+      this.byLabel.set(label, findings);
+    }
+    return findings;
+  }
+
+  private examine(labels: readonly string[]): Findings {
+    const watching = this.others.filter(({ trigger }) => labels.some((label) => covers(trigger, label)));
+    const objections = flowObjections(this.policy, labels, this.targets, this.acts);
+    const derived = derivedLabels(this.policy, [...labels, ...this.description.labels]);
+    return {
+      ...byPhase(watching),
+      objections,
+      derived,
+      isQuiet: watching.length + objections.length + derived.length === 0,
+    };
+  }
+}

@@ -1,0 +1,88 @@
+import type { Fiber, Routine } from '../fiber.ts';
+import type { LabelId } from '../labels/table.ts';
+import type { Closure } from '../module.ts';
+import { Policy } from '../policy/policy.ts';
+import type { Labelled } from '../values/value.ts';
+import { ACTS, describe } from './description.ts';
+import { Kind, type Operation, type Reach, type Scope, WATCHES_LOOPS } from './gate.ts';
+import { Passage } from './passage.ts';
+import { Plan, type Watcher } from './plan.ts';
+
+const EVERY_OPERATION = Object.values<number>(Kind).reduce((all, kind) => all | kind);
+
+/** `@mx.tools.calls` lists this many at most. */
+const MAX_CALLS_LISTED = 1000;
+
+export interface Declarations {
+  watchers: readonly Watcher[];
+  policy: Policy;
+}
+
+/** The guards, hooks and policy in force at some point of a script. */
+export class SecurityScope implements Scope, Declarations {
+  readonly watchers: readonly Watcher[];
+  readonly policy: Policy;
+  readonly watches: number;
+  private readonly plans = new Map<Closure | string, Plan>();
+  private readonly inside: Partial<Record<Watcher['role'], SecurityScope>> = {};
+
+  constructor({ watchers, policy }: Declarations) {
+    this.watchers = watchers;
+    this.policy = policy;
+    const watchesLoops = watchers.some(({ role, trigger }) => role === 'hook' && /^op:(?:for|loop)\b/.test(trigger));
+    this.watches = (watchers.length > 0 || policy.isActive ? EVERY_OPERATION : 0) | (watchesLoops ? WATCHES_LOOPS : 0);
+  }
+
+  static of({ context: { scope } }: Fiber): SecurityScope {
+    return scope instanceof SecurityScope ? scope : new SecurityScope({ watchers: [], policy: new Policy() });
+  }
+
+  with(changes: Partial<Declarations>): SecurityScope {
+    return new SecurityScope({ watchers: this.watchers, policy: this.policy, ...changes });
+  }
+
+  /** What a guard does fires no guards, and what a hook does fires no hooks. The policy always holds. */
+  within(role: Watcher['role']): SecurityScope {
+    this.inside[role] ??= this.with({
+      watchers: this.watchers.filter((each) => role === 'hook' && each.role !== role),
+    });
+    return this.inside[role];
+  }
+
+  ignores(fiber: Fiber, callee: Closure, label: LabelId): boolean {
+    const plan = this.planOfCall(fiber, callee);
+    const isQuiet = plan.isQuiet && !this.policy.isStrict && plan.about(label).isQuiet;
+    if (isQuiet) noteCall(fiber, callee);
+    return isQuiet;
+  }
+
+  pass(fiber: Fiber, operation: Operation): Routine<Labelled> {
+    return new Passage(fiber, this, operation).run();
+  }
+
+  planOf(fiber: Fiber, operation: Operation, reach: Reach | undefined): Plan {
+    const { kind, name, callee } = operation;
+    if (callee) return this.planOfCall(fiber, callee);
+    // Anything that reaches somewhere is described by its arguments, which are the script's data.
+    const key = reach || ACTS.includes(kind) ? undefined : `${kind} ${name}`;
+    const plan =
+      (key && this.plans.get(key)) ||
+      new Plan(fiber.table, this.policy, this.watchers, describe(fiber, operation, reach), ACTS.includes(kind));
+    if (key) this.plans.set(key, plan);
+    return plan;
+  }
+
+  private planOfCall(fiber: Fiber, callee: Closure): Plan {
+    let plan = this.plans.get(callee);
+    if (!plan) {
+      const description = describe(fiber, { kind: 'call', name: callee.name, callee });
+      plan = new Plan(fiber.table, this.policy, this.watchers, description, callee.labels.length > 0);
+      this.plans.set(callee, plan);
+    }
+    return plan;
+  }
+}
+
+export function noteCall({ run: { calls } }: Fiber, callee: Closure): void {
+  if (calls.length < MAX_CALLS_LISTED) calls.push(callee.name);
+}

@@ -1,0 +1,42 @@
+import type { LabelChange } from '../bytecode/operands.ts';
+import { Setting } from '../policy/setting.ts';
+import { getKey, isDict, type Labelled, Opaque, Signal, type Value } from '../values/value.ts';
+
+/** What a guard decides. */
+export class Verdict extends Opaque {
+  /** `value` is the replacement, the reason, the hint or the box; its value is undefined if there is none. */
+  constructor(
+    readonly action: string,
+    readonly value: Labelled,
+    readonly options: Value = null,
+  ) {
+    super();
+  }
+
+  get typeName(): string {
+    return 'verdict';
+  }
+
+  /** What `allow with { addLabels, removeLabels }` asks for. */
+  get change(): LabelChange | undefined {
+    const list = (key: string): string[] => new Setting(this.option(key) ?? [], key).texts();
+    if (this.options === null) return undefined;
+    const [add, remove] = [list('addLabels'), list('removeLabels')];
+    return add.length + remove.length > 0 ? { add, remove, bless: false, clear: false } : undefined;
+  }
+
+  option(key: string): Value {
+    return isDict(this.options) ? getKey(this.options, key) : undefined;
+  }
+
+  /** A guard that gives nothing abstains, and one that gives a plain value allows that value. */
+  static from(result: Labelled): Verdict | undefined {
+    const { value, label } = result;
+    if (value instanceof Verdict)
+      return value.value.value === undefined || value.action !== 'allow'
+        ? value
+        : new Verdict('allow', { value: value.value.value, label }, value.options);
+    if (value instanceof Signal) return new Verdict(value.kind, { value: value.value, label });
+    return value === null || value === undefined ? undefined : new Verdict('allow', result);
+  }
+}

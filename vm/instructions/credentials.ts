@@ -1,0 +1,51 @@
+// What a child is given besides its own values: variables that the script set, and sealed credentials.
+import { MlldError } from '../errors.ts';
+import type { Fiber } from '../fiber.ts';
+import { SecurityScope } from '../gate/scope.ts';
+import type { Credential, Environment } from '../host.ts';
+import { framesOf } from '../unwind.ts';
+import { readKey } from '../values/access.ts';
+import { compactTextOf, textOf } from '../values/text.ts';
+import { dataOf, type Labelled } from '../values/value.ts';
+
+export interface Provisions {
+  variables: [name: string, Labelled][];
+  credentials: Credential[];
+  /** The variables that it must not inherit. */
+  sealed: string[];
+}
+
+/** A policy's credential comes first, then the `auth` of the outermost caller that has one. */
+export function credentialNamed(fiber: Fiber, name: string): Credential {
+  const { credentials } = SecurityScope.of(fiber).policy;
+  const declared = Array.from(framesOf(fiber), ({ closure }) => closure.module.credentials).reverse();
+  const found = [credentials, ...declared].find((each) => each.has(name))?.get(name);
+  if (found) return found;
+  throw new MlldError('CREDENTIAL', `There is no credential named '${name}'`, {
+    near: { name, candidates: [credentials, ...declared].flatMap((each) => [...each.keys()]) },
+    hint: `Declare it in a policy: credentials: { ${name}: { from: "env:NAME", as: "NAME" } }`,
+  });
+}
+
+export function provisionsOf(fiber: Fiber): Provisions {
+  const { table, run, context } = fiber;
+  const { using, auth, verifying } = context.options;
+  const variables = [...run.environment];
+  const names = auth ? [dataOf(auth.value)].flat().map(textOf) : [];
+  if (using) {
+    const [credential, as, value] = ['credential', 'as', 'value'].map((key) => readKey(table, using, key));
+    if (credential.value === null) variables.push([textOf(as.value), value]);
+    else names.push(textOf(credential.value));
+  }
+  if (verifying) variables.push(['MLLD_VERIFY_VARS', verifying]);
+  const sealed = context.scope instanceof SecurityScope ? context.scope.policy.sealedVariables : [];
+  return { variables, credentials: names.map((name) => credentialNamed(fiber, name)), sealed };
+}
+
+/** `values` are the variables' values as they came through the gate. */
+export function environmentOf({ variables, sealed }: Provisions, values: Labelled[]): Environment {
+  return Object.fromEntries([
+    ...sealed.map((name) => [name, null]),
+    ...variables.map(([name], at) => [name, compactTextOf(values[at].value)]),
+  ]);
+}

@@ -1,0 +1,90 @@
+// Everything that a command or a code block is given. It can read all of it, so all of it counts as input.
+import { dirname, resolve } from 'node:path';
+import type { Fiber, Routine } from '../fiber.ts';
+import type { Launch } from '../host.ts';
+import { entering } from '../labels/changes.ts';
+import { joinAll } from '../values/containers.ts';
+import { compactTextOf, textOf } from '../values/text.ts';
+import { Box, dataOf, isContainer, isNull, type Labelled, type Value } from '../values/value.ts';
+import { environmentOf, type Provisions, provisionsOf } from './credentials.ts';
+
+/** No path is longer. */
+const MAX_PATH = 4096;
+
+export function standardInputOf(fiber: Fiber, given: Labelled, takesStageInput: boolean): Labelled {
+  const { holder, options } = fiber.context;
+  if (given.value === null && takesStageInput && holder)
+    return { value: textOf(holder.input), label: holder.inputLabel };
+  const { value, label } = given.value === null ? (options.stdin ?? given) : given;
+  if (isNull(value)) return { value: label === 0 ? null : '', label };
+  return { value: value instanceof Box && value.origin?.display ? textOf(value) : compactTextOf(value), label };
+}
+
+function shellTextOf(value: Value): string {
+  const data = dataOf(value);
+  if (isNull(data)) return '';
+  if (value instanceof Box && value.origin?.isFile) return textOf(value);
+  return Array.isArray(data) && !data.some(isContainer) ? data.map(textOf).join('\n') : compactTextOf(value);
+}
+
+export const variablesOf = (names: string[], values: Labelled[]): Record<string, string> =>
+  Object.fromEntries(names.map((name, index) => [name, shellTextOf(values[index].value)]));
+
+/** The paths that a word could name: itself, what follows `=`, `@` or a short flag, and a glob's folder. */
+function pathsIn(word: string): string[] {
+  if (word.length > MAX_PATH || /[\n\0]/.test(word)) return [];
+  const forms = new Set([word, word.replace(/^[^=]*=/, ''), word.replace(/^(?:[^=]*=)?@|^-\w(?=.)/, '')]);
+  return [...forms].flatMap((path) =>
+    /^$|^-/.test(path) ? [] : /[*?[]/.test(path) ? [path, dirname(`${path.split(/[*?[]/)[0]}x`)] : path,
+  );
+}
+
+export class Launching {
+  readonly provisions: Provisions;
+  /** Its values, then its variables, then its standard input and folder if it has them. */
+  readonly inputs: Labelled[];
+
+  constructor(
+    private readonly fiber: Fiber,
+    private readonly values: Labelled[],
+    private readonly cwd: Labelled,
+    private readonly stdin: Labelled,
+  ) {
+    this.provisions = provisionsOf(fiber);
+    this.inputs = [...values];
+    for (const [, variable] of this.provisions.variables) this.inputs.push(variable);
+    for (const given of [stdin, cwd]) if (given.value !== null) this.inputs.push(given);
+  }
+
+  get chosenFolder(): string | undefined {
+    return this.cwd.value === null ? undefined : textOf(this.cwd.value);
+  }
+
+  private get folder(): string {
+    return this.chosenFolder ?? this.fiber.folder;
+  }
+
+  /** The inputs, and one more for the labels of any file that these words name. */
+  *inputsNaming(words: string[]): Routine<Labelled[]> {
+    const paths = words.flatMap(pathsIn).map((path) => (path.startsWith('~/') ? path : resolve(this.folder, path)));
+    const labels = yield* this.fiber.ask({ kind: 'labels', paths });
+    return labels.length === 0 ? this.inputs : [...this.inputs, { value: '', label: entering(this.fiber, labels) }];
+  }
+
+  /** `inputs` are as they came through the gate. */
+  launchFor(inputs: Labelled[]): Launch {
+    const { provisions, values } = this;
+    const { table } = this.fiber;
+    const env = environmentOf(provisions, inputs.slice(values.length));
+    return { env, credentials: provisions.credentials, labels: table.names(joinAll(table, inputs)) };
+  }
+
+  processFor(inputs: Labelled[]): Launch & { cwd: string; stdin?: string } {
+    const at = this.values.length + this.provisions.variables.length;
+    return {
+      ...this.launchFor(inputs),
+      cwd: this.folder,
+      stdin: this.stdin.value === null ? undefined : textOf(inputs[at].value),
+    };
+  }
+}
