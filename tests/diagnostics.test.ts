@@ -37,6 +37,13 @@ describe('habits from other languages', () => {
     ['var @x = 1 ‸// note', 'Did you mean >>?'],
     ['var @x = {\n  ‸// note\n  a: 1\n}', 'Did you mean >>?'],
     [inBlock('‸// note'), 'Did you mean >>?'],
+    [inBlock("‸// it's a note"), 'Did you mean >>?'],
+    ['var @x = [1, ‸/* note */ 2]', 'Did you mean >>?'],
+    ['for @x in [1] [ ‸break ]', "'done'"],
+    ['var @x = ‸None', 'Write null'],
+    ['var @x = ‸JSON.parse("1")', '@parse'],
+    ['show "a" | ‸upper', 'Write @upper'],
+    ['run ‸ls -la', 'run cmd { ls -la }'],
     ['var ‸x = 1', 'Write @x'],
     ['exe ‸f(a) = 1', 'Write @f'],
     ['for ‸x in [1] => show 1', 'Write @x'],
@@ -97,6 +104,7 @@ describe('habits from other languages', () => {
 
 test.each([
   ['show ‸`abc\nshow 1', 'template is never closed'],
+  ['show ‸`abc\nshow `d`\nshow `e`', 'template is never closed'],
   ['show ‸"abc\nshow "d"', 'string is never closed'],
   ['exe @f() = ‸[\n  show 1\nshow 2', 'block is never closed'],
   ['var @o = ‸{ a: 1\nshow @o', 'object is never closed'],
@@ -111,8 +119,11 @@ describe('did you mean', () => {
     ['show "a"‸.toUppercase()', 'toUpperCase'],
     ['show ‸<ntoes.md>', 'notes.md'],
     ['show ‸<notes.md # Usgae>', 'Usage'],
+    ['show ‸<dcos/a.md>', 'docs'],
     ['‸shwo "a"', 'show'],
-  ])('%s', (marked, name) => expectError(marked, `Did you mean ${name}?`, { files: { 'notes.md': '# Usage' } }));
+  ])('%s', (marked, name) =>
+    expectError(marked, `Did you mean ${name}?`, { files: { 'notes.md': '# Usage', 'docs/a.md': '' } }),
+  );
 
   test.each([
     ['jsno', ['json', 'csv'], 'json'],

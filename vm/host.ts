@@ -1,7 +1,9 @@
 // The one door. Everything that the VM wants of the world is a request, and requests and replies are plain data.
+
 import type { BoxEffects } from './box.ts';
 import type { Chunk } from './bytecode/chunk.ts';
 import type { ImportSpec } from './bytecode/operands.ts';
+import type { ErrorDetails } from './errors.ts';
 import type { Data } from './values/value.ts';
 
 /** Changes to the environment that a child or a worker sees. Null takes a variable away. */
@@ -125,8 +127,11 @@ export interface Effects extends BoxEffects {
     ),
     CodeResult,
   ];
-  /** The files at a path or matching a glob. If there are none, `near` names some that are there. */
-  find: [{ path: string; isGlob: boolean }, { paths: string[]; near?: string[]; isFolder?: boolean }];
+  /** The files at a path or matching a glob. If there are none, `near` has the first missing name and its neighbours. */
+  find: [
+    { path: string; isGlob: boolean; wantsNear?: boolean },
+    { paths: string[]; near?: ErrorDetails['near']; isFolder?: boolean },
+  ];
   read: [{ paths: string[]; withDefinitions: boolean }, FileContent[]];
   write: [{ path: string; text: string; append: boolean; labels: readonly string[]; writer: string }, undefined];
   /** The labels recorded for any of these paths, which need not be files. */

@@ -1,4 +1,4 @@
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import type { FileContent, Reply, Request } from '../../vm/host.ts';
 import { expandHome, namesIn, readText, statOf } from './files.ts';
 
@@ -13,12 +13,15 @@ function matching(pattern: string): string[] {
   return tinyglobby().globSync(pattern.slice(split), options).sort();
 }
 
+const nearTo = (path: string): Reply<'find'>['near'] =>
+  statOf(dirname(path)) ? { name: basename(path), candidates: namesIn(dirname(path)) } : nearTo(dirname(path));
+
 export function find(request: Request<'find'>): Reply<'find'> {
   const path = expandHome(request.path);
   if (request.isGlob) return { paths: matching(path) };
   const found = statOf(path);
   if (found && !found.isDirectory()) return { paths: [path] };
-  return { paths: [], isFolder: found !== undefined, near: namesIn(dirname(path)) };
+  return { paths: [], isFolder: found !== undefined, near: request.wantsNear ? nearTo(path) : undefined };
 }
 
 async function converted(path: string, withDefinitions: boolean): Promise<FileContent> {

@@ -94,12 +94,15 @@ function* load(fiber: Fiber, path: Labelled, selector: Labelled, spec: LoadSpec)
   const { table } = fiber;
   const written = textOf(path.value);
   const asked = table.join(path.label, selector.label);
-  const { paths, near } = yield* fiber.ask({ kind: 'find', path: locateFile(fiber, written), isGlob: isGlob(written) });
+  const { paths, near } = yield* fiber.ask({
+    kind: 'find',
+    path: locateFile(fiber, written),
+    isGlob: isGlob(written),
+    wantsNear: spec.ifMissing === 'fail',
+  });
   if (paths.length === 0 && !isGlob(written)) {
     if (spec.ifMissing === 'null') return { value: null, label: asked };
-    const error = new MlldError('FILE_NOT_FOUND', `File not found: ${fromData(written)}`, {
-      near: { name: basename(written), candidates: near ?? [] },
-    });
+    const error = new MlldError('FILE_NOT_FOUND', `File not found: ${fromData(written)}`, { near });
     if (spec.ifMissing === 'fail') throw error;
     yield* printAside(fiber, unlabelled(`warning: ${locate(fiber, error).safeMessage}`));
     return { value: '', label: asked };

@@ -3,6 +3,7 @@ import { Miss } from '../../../vm/bytecode/operands.ts';
 import { Label, type Operand } from '../../builder.ts';
 import { syntaxError } from '../../errors.ts';
 import { ITEM, literal, type Node, node } from '../ast.ts';
+import { WORD_HINTS } from '../syntax/habits.ts';
 import type { Emitter, Place } from './emitter.ts';
 import { into, operand, operands } from './expressions.ts';
 
@@ -63,6 +64,8 @@ export function emitVariable(
       value.at,
       `Write @${value.name}, or "${value.name}" for the text.`,
     );
+  } else if (WORD_HINTS.has(value.name)) {
+    throw syntaxError(`mlld has no '${value.name}'`, value.at, WORD_HINTS.get(value.name));
   } else e.emit(value, 'Move', dst, e.constant(value.name));
 }
 

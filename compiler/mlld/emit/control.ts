@@ -4,6 +4,7 @@ import { PrintStyle } from '../../../vm/bytecode/operands.ts';
 import { Label, type Operand } from '../../builder.ts';
 import { syntaxError } from '../../errors.ts';
 import { type Arm, literal, type Node, node } from '../ast.ts';
+import { WORD_HINTS } from '../syntax/habits.ts';
 import { emitDeclaration } from './declarations.ts';
 import { emitOutput, emitRunStatement, emitShow, isRun } from './effects.ts';
 import type { Emitter, Place } from './emitter.ts';
@@ -66,7 +67,8 @@ function simpleStatement(e: Emitter, each: Node): unknown {
       return emitOutput(e, each);
     default:
       if (STATEMENTS.has(each.kind)) return emitDeclaration(e, each);
-      if (each.kind === 'word') throw syntaxError(`'${each.name}' is not a statement`, each.at);
+      if (each.kind === 'word')
+        throw syntaxError(`'${each.name}' is not a statement`, each.at, WORD_HINTS.get(each.name));
       return isRun(each) ? emitRunStatement(e, each) : operand(e, each);
   }
 }

@@ -31,7 +31,11 @@ export function isRun(value: Node): boolean {
   return value.kind === 'run' || value.kind === 'command' || value.kind === 'code';
 }
 
+const startsWithWord = (value: Node): boolean =>
+  value.kind === 'word' || (value.kind === 'binary' && startsWithWord(value.left));
+
 export function emitRun(e: Emitter, { value }: Node<'run'>, dst: number): void {
+  if (startsWithWord(value)) throw syntaxError('a command goes in braces', value.at, 'Write: run cmd { ls -la }');
   if (value.kind === 'variable') e.emit(value, 'Force', dst, calleeOperand(e, value));
   else if (value.kind === 'field' || value.kind === 'index') e.emit(value, 'Force', dst, operand(e, value));
   else into(e, value, dst);

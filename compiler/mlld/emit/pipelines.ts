@@ -1,6 +1,7 @@
 // A pipeline is straight-line code. A retry is a jump back to the stage before.
 import { DIFFERENT } from '../../../vm/bytecode/operands.ts';
 import { Label } from '../../builder.ts';
+import { syntaxError } from '../../errors.ts';
 import { literal, type Node, type Pacing } from '../ast.ts';
 import { calleeOperand, innerOf } from './access.ts';
 import { emitExecutor, emitOutput, emitShow, emitWith } from './effects.ts';
@@ -41,7 +42,9 @@ function emitStage(e: Emitter, stage: Node, input: number | undefined, dst: numb
   const { top } = e.fn;
   if (stage.kind === 'with') emitWith(e, stage, dst, (inner) => emitStage(e, inner, input, dst));
   else if (stage.kind === 'while') emitWhile(e, stage, input ?? e.constant(null), dst);
-  else if (isStageCall(stage)) {
+  else if (stage.kind === 'word' && !e.lookUp(stage.name)) {
+    throw syntaxError(`the name '${stage.name}' needs an @`, stage.at, `Write @${stage.name}`);
+  } else if (isStageCall(stage)) {
     const { target, args } = stage.kind === 'call' ? stage : { target: stage, args: [] };
     const callee = calleeOperand(e, target);
     if (input === undefined) e.emit(stage, 'Call', dst, callee, operands(e, args));

@@ -297,3 +297,17 @@ export const strayCharacters = (): [RegExp, hint: string][] => [
   [/[\p{C}\p{Z}]/u, 'It is invisible, and may have come with pasted text. Delete it.'],
   [/[\p{L}\p{M}]/u, 'Names use ASCII letters, digits, _ and -. Other text goes in quotes.'],
 ];
+
+/** Words that parse as bare text, but were surely meant as another language means them. */
+export const WORD_HINTS: ReadonlyMap<string, string> = new Map([
+  ['break', "A loop ends with 'done'."],
+  ['return', 'Write: => value'],
+  ['True', 'Write true'],
+  ['False', 'Write false'],
+  ['None', 'Write null'],
+  ['undefined', 'Write null'],
+  ['JSON', 'Write @text | @parse to read JSON, and `@value` to write it.'],
+  ['Object', 'Write @object.mx.keys, .mx.values or .mx.entries'],
+  ['Math', 'Use .round(), .min(), .max() or a js { … } function.'],
+  ['console', 'Write: show `Hello @name`'],
+]);

@@ -1,7 +1,7 @@
 // Says what is wrong with text that does not parse, in the terms of whoever most likely wrote it.
 import { fromData, type MlldError } from '../../../vm/errors.ts';
 import { syntaxError } from '../../errors.ts';
-import { habits, lineHabits, strayCharacters } from './habits.ts';
+import { COMMENT, habits, lineHabits, strayCharacters } from './habits.ts';
 import { endOfLine } from './reader.ts';
 import { FORMS, SLIPS, type Slip } from './slips.ts';
 import type { Token, TokenStream } from './token-stream.ts';
@@ -23,6 +23,8 @@ export function unclosed({ type, at }: Token): MlldError {
   const [what, close] = BRACKETS[type] ?? ['bracket', ']'];
   return syntaxError(`this ${what} is never closed`, at, `Close it with ${close}`);
 }
+
+export const foreignComment = (at: number): MlldError => syntaxError(COMMENT.message, at, COMMENT.hint);
 
 export function unknownCharacter(source: string, at: number): MlldError {
   const point = source.codePointAt(at) as number;

@@ -5,7 +5,7 @@ import { literal, node } from '../ast.ts';
 import { scanCommand } from './commands.ts';
 import { type Lexeme, lexemeAt } from './lexer.ts';
 import { scanMark } from './marks.ts';
-import { unclosed, unknownCharacter } from './mistakes.ts';
+import { foreignComment, unclosed, unknownCharacter } from './mistakes.ts';
 import { matchAt, type Reader } from './reader.ts';
 import { type Quote, scanTemplate } from './templates.ts';
 import { TokenStream } from './token-stream.ts';
@@ -23,6 +23,8 @@ const CONTINUATION = new RegExp(
 );
 /** These could also begin a line of prose. */
 const WEAK_CONTINUATION = /&&|\|\||\?|\.[A-Za-z_]/y;
+const FOREIGN_COMMENT = /\/[/*]/y;
+const WORD_OR_NAME = /[\w@]/y;
 const BODY = /\[|=>/y;
 const CLOSES_ITEM = /[\],]/y;
 const REFERENCE_PATH = /@[\w-]+[/@.][^\s]*/y;
@@ -75,6 +77,10 @@ function scanQuoted(stream: TokenStream, quote: Quote): void {
   const quoted = stream.last?.type === 'run' && matchAt(QUOTED, source, at);
   if (!quoted || matchAt(FEEDS_COMMAND, source, at + quoted[0].length)) {
     stream.emitNode(scanTemplate(reader, at, quote));
+    // Text straight after the closing mark shows that mark to be the opener of a later template.
+    if (matchAt(WORD_OR_NAME, source, stream.at) && source.slice(at, stream.at).includes('\n')) {
+      throw syntaxError(`this ${quote === '`' ? 'template' : 'string'} is never closed`, at, `Close it with ${quote}`);
+    }
     return;
   }
   // `run "…"` is a command, in which an escaped quote is a quote.
@@ -91,6 +97,7 @@ function scanLexeme(stream: TokenStream, lexeme: Lexeme): void {
   else if (type === 'variable') scanVariable(stream, lexeme);
   else if (type === 'field') stream.emit('FIELD', text.length, text.slice(1));
   else if (type === 'word') scanWord(stream, text);
+  else if (text === '/' && matchAt(FOREIGN_COMMENT, stream.source, at)) throw foreignComment(at);
   else if (type === 'mark') scanMark(stream, text);
   else if (type === 'number') {
     const amount = Number.parseFloat(text);
