@@ -3,7 +3,9 @@
 import type { BoxEffects } from './box.ts';
 import type { Chunk } from './bytecode/chunk.ts';
 import type { ImportSpec } from './bytecode/operands.ts';
+import type { CheckpointEffects } from './checkpoints/effects.ts';
 import type { ErrorDetails } from './errors.ts';
+import type { StreamingEffects } from './streaming/effects.ts';
 import type { Data } from './values/value.ts';
 
 /** Changes to the environment that a child or a worker sees. Null takes a variable away. */
@@ -92,7 +94,7 @@ export type Imported =
   | { kind: 'folder'; path: string; entries: [key: string, Imported][] };
 
 /** Each kind of request, as `[what is asked, what is answered]`. */
-export interface Effects extends BoxEffects {
+export interface Effects extends BoxEffects, CheckpointEffects, StreamingEffects {
   print: [{ stream: 'stdout' | 'stderr'; text: string; labels: readonly string[] }, undefined];
   sleep: [{ milliseconds: number }, undefined];
   now: [object, string];

@@ -208,7 +208,7 @@ export function interpret(fiber: Fiber): void {
         case Op.Stage: {
           const b = code[pc + 2];
           const callee = b < 0 ? null : values[base + b];
-          if (!(callee instanceof Closure)) break;
+          if (!(callee instanceof Closure) || callee.isLlm) break;
           const { top } = frame;
           if (top + callee.prototype.registers > labels.length) {
             fiber.reserve(top + callee.prototype.registers);

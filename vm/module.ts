@@ -59,6 +59,8 @@ export class Closure extends Callable {
   readonly labels: readonly string[];
   /** Those labels, its `src:` marker and its trail entry. */
   mark: LabelId;
+  /** It calls a model, so its results are checkpointed. */
+  readonly isLlm: boolean;
   /** How many calls of it may be open on one chain of calls. */
   readonly maxDepth: number;
   /** How many are open on all fibers: while this is below maxDepth, no chain needs counting. */
@@ -75,6 +77,7 @@ export class Closure extends Callable {
     this.name = name;
     this.params = params;
     this.labels = labels.filter((label) => label !== 'recursive');
+    this.isLlm = labels.includes('llm');
     this.maxDepth = labels.includes('recursive') ? recursionDepth : 1;
     const isFunction = name !== '' && body !== 'guard' && body !== 'hook';
     const trail = [

@@ -1,7 +1,8 @@
 import type { Chunk, Prototype } from './bytecode/chunk.ts';
 import { Context } from './context.ts';
 import { Fiber, type Routine } from './fiber.ts';
-import { OPEN_SCOPE, type Scope } from './gate/gate.ts';
+import type { Scope } from './gate/gate.ts';
+import { SecurityScope } from './gate/scope.ts';
 import type { Host } from './host.ts';
 import { printResult } from './instructions/output.ts';
 import { LabelTable } from './labels/table.ts';
@@ -68,7 +69,7 @@ export class Run {
   start(chunk: Chunk, path: string): Promise<Module> {
     const module = new Module(chunk, path);
     return new Promise((resolve, reject) => {
-      const context = new Context(this.options.scope ?? OPEN_SCOPE);
+      const context = new Context(this.options.scope ?? new SecurityScope());
       const main = this.closure(module, chunk.functions[0]);
       this.root = new Fiber(this, undefined, main, context, (outcome) =>
         'error' in outcome ? reject(outcome.error) : resolve(module),

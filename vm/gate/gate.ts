@@ -62,9 +62,8 @@ export interface Scope {
   pass(fiber: Fiber, operation: Operation): Routine<Labelled>;
 }
 
-export const OPEN_SCOPE: Scope = { watches: 0, pass: (_, operation) => operation.perform(operation.inputs) };
-
 export function gate(fiber: Fiber, operation: Operation): Routine<Labelled> {
   const { scope } = fiber.context;
-  return scope.watches & Kind[operation.kind] ? scope.pass(fiber, operation) : operation.perform(operation.inputs);
+  const isWatched = (scope.watches & Kind[operation.kind]) !== 0 || operation.callee?.isLlm;
+  return isWatched ? scope.pass(fiber, operation) : operation.perform(operation.inputs);
 }

@@ -6,7 +6,7 @@ import type { Fiber } from '../fiber.ts';
 import type { LabelTable } from '../labels/table.ts';
 import { arrayOf, joinAll, objectOf } from '../values/containers.ts';
 import { LABEL_FACTS } from '../values/metadata.ts';
-import { type Dict, dataOf, isDict, type Labelled, NULL, unlabelled } from '../values/value.ts';
+import { type Data, type Dict, dataOf, isDict, type Labelled, NULL, unlabelled } from '../values/value.ts';
 import type { Phase, Watcher } from './plan.ts';
 import type { SecurityScope } from './scope.ts';
 
@@ -24,6 +24,7 @@ export interface Inspected {
   readonly hints: Labelled[];
   /** Why the guards so far have refused it. */
   readonly reasons: Labelled[];
+  readonly checkpoint?: { facts: Data };
 }
 
 export const filterOf = ({ trigger }: Watcher): string =>
@@ -90,6 +91,8 @@ export class Inspection extends Context {
         return argumentsView(table, operation.params, operation.inputs);
       case 'guard':
         return guardView(table, operation, { name: watcher.name, timing: phase, filter: filterOf(watcher) });
+      case 'checkpoint':
+        return unlabelled(operation.checkpoint?.facts ?? null);
       case 'hook':
         return unlabelled({ name: watcher.name, timing: phase, target: operation.view.name ?? operation.view.type });
       case 'tools': {

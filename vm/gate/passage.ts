@@ -1,4 +1,6 @@
-// One operation's way through the gate: before-hooks, before-guards and policy, the operation, after-guards, after-hooks.
+// One operation's way through the gate: before-hooks, before-guards and policy, checkpoint look-up,
+// the operation, after-guards, checkpoint store, after-hooks.
+import { CheckpointedCall } from '../checkpoints/call.ts';
 import { Context } from '../context.ts';
 import { lineAndColumn } from '../errors.ts';
 import type { Fiber, Routine } from '../fiber.ts';
@@ -48,6 +50,7 @@ export class Passage implements Inspected {
   view!: Dict;
   readonly hints: Labelled[] = [];
   readonly reasons: Labelled[] = [];
+  checkpoint: CheckpointedCall | undefined = undefined;
   private plan!: Plan;
   private reach: Reach | undefined = undefined;
   private signal: Signal | undefined = undefined;
@@ -96,7 +99,12 @@ export class Passage implements Inspected {
         before.hint ?? NULL,
       );
 
-    while (!refusal) {
+    if (!refusal && operation.callee?.isLlm)
+      this.checkpoint = new CheckpointedCall(fiber, operation.callee, this.inputs);
+    this.output = this.checkpoint && (yield* this.checkpoint.lookUp());
+    const isStored = this.output !== undefined;
+
+    while (!refusal && !isStored) {
       const isPlain = !before.replacers && !before.boxes && this.hints.length === 0 && !scope.policy.isActive;
       if (operation.callee) noteCall(fiber, operation.callee);
       this.take(yield* isPlain ? operation.perform(this.inputs) : this.attempt(before));
@@ -111,6 +119,8 @@ export class Passage implements Inspected {
         refusal = retryRefusal(fiber, after.retry, `Guard retry limit exceeded (${MAX_GUARD_TRIES})`, hint);
     }
     if (refusal) return yield* this.refuse(refusal);
+
+    if (this.checkpoint && !isStored && !this.signal) yield* this.checkpoint.store(this.output as Labelled);
 
     const observers = this.firings('hook', 'after');
     if (observers) yield* runHooks(this, observers, 'after');

@@ -63,8 +63,7 @@ export class Plan {
     this.needsProof = asksForProof(policy, this.targets);
     // What a call will return is not known, so a watcher of results always has to look.
     const watchesResults = this.others.some(({ timing }) => timing !== 'before');
-    const verifies = labels.includes('llm') && Boolean(policy.latest('autoverify'));
-    this.isQuiet = whole.length === 0 && !watchesResults && !this.needsProof && !verifies;
+    this.isQuiet = whole.length === 0 && !watchesResults && !this.needsProof;
   }
 
   about(label: LabelId): Findings {

@@ -26,7 +26,7 @@ export class SecurityScope implements Scope, Declarations {
   private readonly plans = new Map<Closure | string, Plan>();
   private readonly inside: Partial<Record<Watcher['role'], SecurityScope>> = {};
 
-  constructor({ watchers, policy }: Declarations) {
+  constructor({ watchers, policy }: Declarations = { watchers: [], policy: new Policy() }) {
     this.watchers = watchers;
     this.policy = policy;
     const watchesLoops = watchers.some(({ role, trigger }) => role === 'hook' && /^op:(?:for|loop)\b/.test(trigger));
@@ -34,7 +34,7 @@ export class SecurityScope implements Scope, Declarations {
   }
 
   static of({ context: { scope } }: Fiber): SecurityScope {
-    return scope instanceof SecurityScope ? scope : new SecurityScope({ watchers: [], policy: new Policy() });
+    return scope instanceof SecurityScope ? scope : new SecurityScope();
   }
 
   with(changes: Partial<Declarations>): SecurityScope {

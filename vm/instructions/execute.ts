@@ -1,4 +1,5 @@
 import { OP_NAMES, OPERANDS } from '../bytecode/opcodes.ts';
+import { checkpoints } from '../checkpoints/call.ts';
 import type { Fiber } from '../fiber.ts';
 import type { Labelled } from '../values/value.ts';
 import { boxes } from './boxes.ts';
@@ -21,7 +22,21 @@ let implementations: Implementation[] | undefined;
 
 // Gathered on first use, because the families import the fiber, which imports this file.
 function gather(): Implementation[] {
-  const families = [names, data, calls, control, parallel, executors, loads, output, imports, security, signing, boxes];
+  const families = [
+    names,
+    data,
+    calls,
+    control,
+    parallel,
+    executors,
+    loads,
+    output,
+    imports,
+    security,
+    signing,
+    boxes,
+    checkpoints,
+  ];
   const all: Instructions = Object.assign({}, ...families);
   return OP_NAMES.map((name) => all[name] as Implementation);
 }

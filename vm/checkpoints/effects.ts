@@ -1,0 +1,3 @@
+export interface CheckpointEffects {
+  checkpoint: [object, undefined];
+}

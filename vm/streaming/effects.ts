@@ -1,0 +1,3 @@
+export interface StreamingEffects {
+  model: [object, undefined];
+}
