@@ -13,6 +13,10 @@ import { type Program, withEmbedded } from './modules/program.ts';
 export interface ExecutionOptions extends RunOptions, Omit<NodeHostOptions, 'folder'> {
   /** Puts another Host around the real one. */
   wrapHost?(host: Host): Host;
+  /** The run keeps nothing of its own on disk: no cache, ledger or checkpoint. */
+  ephemeral?: boolean;
+  /** Awaited by whoever started the run, however it ends, once its children are gone. */
+  onEnd?(succeeded: boolean): Promise<void> | void;
 }
 
 function countFrom(env: NodeJS.ProcessEnv, name: string): number | undefined {

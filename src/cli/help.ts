@@ -9,8 +9,8 @@ function table(rows: string[][]): string {
 
 function flagTable(flags: Flags): string {
   return table(
-    Object.entries(flags).map(([name, { short, value, help }]) => [
-      `${short ? `-${short},` : '   '} --${name} ${value ?? ''}`,
+    Object.entries(flags).map(([name, { short, value, optional, help }]) => [
+      `${short ? `-${short},` : '   '} --${name} ${optional ? `[${value}]` : (value ?? '')}`,
       help,
     ]),
   );
