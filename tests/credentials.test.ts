@@ -87,6 +87,46 @@ describe('a credential', () => {
   });
 });
 
+describe('using a credential in a script', () => {
+  const runWith = (folder, source, env) => mlld(folder, ['-e', source], { env: { ...busIn(folder), ...env } });
+  const FROM_KEYCHAIN = 'auth @ci = "TOKEN"\nrun cmd { printenv TOKEN } using auth:ci';
+
+  test.each([
+    'cmd { echo "$TOKEN:$SOURCE:" }',
+    'sh { echo "$TOKEN:$SOURCE:" }',
+    `js { return [process.env.TOKEN, process.env.SOURCE, ''].join(':') }`,
+    `node { return [process.env.TOKEN, process.env.SOURCE, ''].join(':') }`,
+  ])('only the %s that uses it sees it', (body) => {
+    const source = `policy @p = { credentials: { ci: { from: "env:SOURCE", as: "TOKEN" } } }
+exe @given() = ${body} using creds:ci\nexe @other() = ${body}\nshow @given()\nshow @other()`;
+    const { stdout, stderr } = runWith(namedProject(), source, { SOURCE: 'hunter2' });
+    expect(stderr + stdout).toMatch(/^hunter2:.*\n::\n$/);
+  });
+
+  test.runIf(isLinux)('with no keychain, it takes the variable or says why it cannot', () => {
+    const folder = namedProject();
+    expect(runWith(folder, FROM_KEYCHAIN, { TOKEN: 'from env' }).stdout).toBe('from env\n');
+    const { status, stderr } = runWith(folder, FROM_KEYCHAIN, { TOKEN: '' });
+    expect(status).toBe(1);
+    expect(stderr).toMatch(/No keychain is available .*, and environment variable 'TOKEN' is not set/);
+  });
+
+  test.runIf(hasKeyring)(
+    'a real keychain comes before the variable (needs gnome-keyring and dbus-daemon)',
+    async () => {
+      const folder = namedProject({ 'bus.xml': BUS_CONFIG });
+      const env = await startKeyring(folder);
+      expect(runWith(folder, FROM_KEYCHAIN, { TOKEN: '' }).stderr).toContain('mlld keychain add TOKEN');
+      mlld(folder, ['keychain', 'add', 'TOKEN'], { env, input: 'own' });
+      mlld(folder, ['keychain', 'add', 'a/b', '--service', 'team-demo'], { env, input: 'shared' });
+      const shared = FROM_KEYCHAIN.replace('"TOKEN"', '{ from: "keychain:team-{projectname}/a/b", as: "TOKEN" }');
+      expect(runWith(folder, FROM_KEYCHAIN, { TOKEN: 'from env' }).stdout).toBe('own\n');
+      expect(runWith(folder, shared, { TOKEN: 'from env' }).stdout).toBe('shared\n');
+    },
+    30_000,
+  );
+});
+
 describe('mlld keychain', () => {
   test.each([
     [[], 'needs one of: add, get, list, rm, import'],

@@ -151,6 +151,50 @@ describe('writing and reading back', () => {
   });
 });
 
+describe('in a later script', () => {
+  const written = async () => {
+    const source = `${SECRET}output @s to "data/k.txt"\noutput { key: @s } to "k.json"\noutput @s to "k.att"
+output \`var @key = "@s"\` to "k.mld"`;
+    return (await run(source, { files: { 'plain.txt': 'plain' } })).folder;
+  };
+
+  test.each([
+    ['run cmd { cat data/k.txt }', ['secret']],
+    ['run cmd { cat ./data/../data/k.txt | tr a b }', ['secret']],
+    ['run cmd { cat data/*.txt }', ['secret']],
+    ['run cmd { grep -r hunter data }', ['secret']],
+    ['run cmd { dd if=data/k.txt status=none }', ['secret']],
+    ['run cmd { cat plain.txt }', []],
+  ])('%s has %j', async (expression, labels) => {
+    expect(await labelsOf(await written(), expression)).toEqual(labels);
+  });
+
+  test.each([
+    'import { @key } from "./k.mld"',
+    'import { @key } from "./k.json"',
+    'exe @fill() = template "k.att"\nvar @key = @fill()',
+  ])('%j keeps the label', async (statement) => {
+    const { stdout, stderr } = await runIn(await written(), `${statement}\nshow @key.mx.labels`);
+    expect(stderr + stdout).toBe('["secret"]\n');
+  });
+
+  test('a fault in a secret file does not show its text', async () => {
+    const { folder } = await run(`${SECRET}output @s to "bad.json"`);
+    const { error, stderr } = await runIn(folder, 'var @a = <bad.json>');
+    expect(error).toBeDefined();
+    expect(stderr).not.toContain('hunter2');
+  });
+
+  test('a guard stops what was read back, and the denial is recorded', async () => {
+    const folder = await written();
+    const guard = 'guard @quiet before secret = when [\n  * => deny "not here"\n]';
+    const { stdout, stderr } = await runIn(folder, `${guard}\nvar @key = <data/k.txt>\nshow @key`);
+    expect([stdout, stderr]).toEqual(['', expect.stringContaining('not here')]);
+    expect(mlld(folder, ['audit', '--event', 'denial', '--label', 'secret']).stdout).toContain('quiet');
+    expect(readFileSync(ledgerIn(folder), 'utf8')).not.toContain('hunter2');
+  });
+});
+
 describe('failure', () => {
   test('a write that cannot be recorded does not happen', async () => {
     const { folder, stderr } = await run(`${SECRET}output @s to "k.txt"`, { files: { '.llm': 'a file' } });

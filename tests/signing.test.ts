@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { mlld } from './support/command.ts';
 import { eventsIn, hostIn } from './support/ledger.ts';
 import { project } from './support/project.ts';
+import { run } from './support/run.ts';
 
 const HELLO = 'sha256:2cf24dba5fb0a30e26e83b2ac5b9e29e1b161e5c1fa7425e73043362938b9824';
 
@@ -64,6 +65,31 @@ describe('a signature', () => {
     for (const name of names) expect(await ask(verify(name, `\uFEFF${name}\r\n`))).toEqual({ verified: true });
     expect(readdirSync(folder)).toEqual(['.llm', '.sig']);
     expect(readdirSync(join(folder, '.sig/content'))).toHaveLength(names.length * 2);
+  });
+});
+
+describe('signing in a script', () => {
+  test('stores a template with its placeholders, and verify goes on whatever it finds', async () => {
+    const source = 'var @a = "data"\nvar @t = `Read @a`\nverify @t\nsign @t by "security"\nverify @t\nshow "end"';
+    const { folder, stdout, stderr } = await run(source);
+    expect(stderr + stdout).toBe('warning: @t is not verified: No signature was found\nend\n');
+    expect(eventsIn(folder).map(({ event }) => event)).toEqual(['verify-fail', 'sign', 'verify']);
+    expect(JSON.parse(mlld(folder, ['verify', 't']).stdout)).toMatchObject({ template: 'Read @a' });
+  });
+
+  test('autosign signs once over many runs, and never a secret', async () => {
+    const source =
+      'policy @p = { defaults: { autosign: ["instructions"] } }\nvar @t = `Review`\nvar secret @s = "hunter2"';
+    const { folder } = await run(source);
+    await run(source, { folder });
+    expect(eventsIn(folder)).toMatchObject([{ event: 'sign', file: 'content:t' }]);
+    expect(readdirSync(join(folder, '.sig/content'))).toEqual(['t.sig.content', 't.sig.json']);
+  });
+
+  test('a secret cannot be signed, which would store it without its label', async () => {
+    const { folder, error } = await run('var secret @s = "hunter2"\nsign @s');
+    expect(error).toBeDefined();
+    expect(readdirSync(folder)).not.toContain('.sig');
   });
 });
 

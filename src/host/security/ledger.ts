@@ -13,6 +13,7 @@ export interface LedgerEvent {
 
 const NEWLINE = 10;
 const CHUNK_BYTES = 1024 * 1024;
+const TORN_AFTER_MS = 250;
 const EVENT_START = '{"id":"';
 
 export const isWithin = (folder: string, path: string): boolean =>
@@ -36,6 +37,17 @@ function parseEvent(line: string): LedgerEvent | undefined {
 function readAt(descriptor: number, start: number, length: number): Buffer {
   const bytes = Buffer.allocUnsafe(length);
   return bytes.subarray(0, readSync(descriptor, bytes, 0, length, start));
+}
+
+/** A line that another run is appending can be seen in part, so it counts as torn only if it stays that way. */
+function endsTorn(descriptor: number): boolean {
+  const { size } = fstatSync(descriptor);
+  if (size === 0 || readAt(descriptor, size - 1, 1)[0] === NEWLINE) return false;
+  for (let waited = 0; waited < TORN_AFTER_MS; waited++) {
+    if (fstatSync(descriptor).size !== size) return false;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+  }
+  return true;
 }
 
 export class Ledger {
@@ -69,9 +81,7 @@ export class Ledger {
     const head = { id: crypto.randomUUID(), ts: new Date().toISOString(), event };
     const line = `${JSON.stringify({ ...head, ...fields, ...head })}\n`;
     this.withFile('a+', (descriptor) => {
-      const { size } = fstatSync(descriptor);
-      const isTorn = size > 0 && readAt(descriptor, size - 1, 1)[0] !== NEWLINE;
-      const bytes = Buffer.from(isTorn ? `\n${line}` : line);
+      const bytes = Buffer.from(endsTorn(descriptor) ? `\n${line}` : line);
       // One call, as the system keeps each append whole.
       if (writeSync(descriptor, bytes) < bytes.length) throw new Error('the disk took only part of the event');
     });
