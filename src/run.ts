@@ -37,7 +37,7 @@ export class Execution {
     const { env, wrapHost = (host) => host } = options;
     this.host = new NodeHost({ ...options, folder: dirname(program.path) });
     const root = (): string => this.host.root;
-    const world = withBoxes(withSecurity(withEmbedded(this.host, program), root, env), root);
+    const world = withBoxes(withSecurity(withEmbedded(this.host, program), root, env), root, env);
     this.run = new Run(wrapHost(world), {
       recursionDepth: countFrom(env, 'MLLD_RECURSION_DEPTH'),
       parallelLimit: countFrom(env, 'MLLD_PARALLEL_LIMIT'),

@@ -2,6 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { applyPatch } from 'diff';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { mlld } from './support/command.ts';
 import { project } from './support/project.ts';
@@ -130,6 +131,45 @@ describe.for(['local', 'bubblewrap'])('the %s provider', (provider) => {
     expect(await linesOf(source)).toEqual(['pii,secret', 'secret', '0']);
   });
 
+  check('labels its output with what it could read, in the workspace and in a mount', async () => {
+    const source = `var secret @key = "k"
+      var pii @name = "n"
+      output @name to "data/deep/name.txt"
+      ${box('show (run sh { echo }).mx.labels.length\nfile "key" = @key\nshow (run sh { cat k* }).mx.labels.join()')}
+      ${box('show (run sh { cat /d/*/* }).mx.labels.join()', 'fs: { read: ["data:/d"] }')}
+      var @ws = ${box('', 'fs: { write: ["data:d"] }')}
+      show <@ws/d/deep/name.txt>.mx.labels.join()`;
+    expect(await linesOf(source)).toEqual(['0', 'secret', 'pii', 'pii']);
+  });
+
+  check('starts at the root of the workspace, wherever the script is', async () => {
+    const source = `var @ws = ${box('file "a" = "a"\noutput "b" to "b"\nrun cmd { cat a @root/b }')}show <@ws/b>`;
+    expect(await linesOf(source, { name: 'sub/main.mld', files: { 'package.json': '{}' } })).toEqual(['ab', 'b']);
+  });
+
+  check('lists edits, and gives a diff', async () => {
+    const source = `files <@ws/> = [{ "same": "s", "gone": "g", "changed": "1\\n2\\n" }]
+      ${box('run sh { rm gone; echo 3 >> changed; mkdir new }', 'fs: @ws')}
+      for @edit in @ws.mx.edits [ show \`@edit.path.replace(@root, "") @edit.type @edit.entity\` ]
+      show <@ws/changed>.mx.diff`;
+    expect(await linesOf(source)).toEqual([
+      ...['/changed modified file', '/gone deleted file', '/new created directory', '/same created file'],
+      ...['--- a/changed', '+++ b/changed', '@@ -1,2 +1,3 @@', ' 1', ' 2', '+3'],
+    ]);
+  });
+
+  check('survives a loop of links', async () => {
+    const source = `var @ws = ${box('run cmd { ln -s a/a a }\nrun cmd { echo a }')}show <@ws/*>.length`;
+    expect(await linesOf(source)).toEqual(['a', '0']);
+  });
+
+  check('gives a credential to a real program only', async () => {
+    const source = `auth @ci = { from: "env:SOURCE", as: "TOKEN" }\n${box('run sh { echo "$TOKEN[$SOURCE]" }', 'auth: "ci"')}`;
+    const options = { env: { SOURCE: 't' } };
+    if (provider === 'local') expect(await failureOf(source, options)).toContain('cannot be given credentials');
+    else expect(await linesOf(source, options)).toEqual(['t[]']);
+  });
+
   check('refuses JavaScript', async () => {
     expect(await failureOf(box('run js { return 1 }'))).toContain('A box cannot contain js or node code');
     const source = `import { basename } from node "path"\n${box('show @basename("a/b")')}`;
@@ -231,6 +271,42 @@ describe('configuration', () => {
     expect(await linesOf(source, { files })).toEqual(['sa only', 'Bash']);
   });
 
+  test("a box's policy holds inside it only, and changes cannot lift it", async () => {
+    const config = 'var @c = { policy: { deny: ["sh"] } }\n';
+    expect(await linesOf(`${config}box @c [ show 1 ]\nrun sh { echo 2 }`)).toEqual(['1', '2']);
+    expect(await failureOf(`${config}box @c with { policy: {} } [ run sh { echo } ]`)).toContain('denied');
+  });
+
+  test('a policy sees mounts, and writes to a workspace', async () => {
+    const denying = (what) => `policy @p = { deny: ["fs:${what}"] }\n`;
+    expect(
+      await failureOf(`${denying('r:@root/data/**')}box { fs: { read: ["data/inner"] } } [ show 1 ]`, { files }),
+    ).toContain('denied');
+    expect(await failureOf(`${denying('w:@root/a/**')}file <@ws/b> = "b"\nfile <@ws/a/b> = "b"`)).toMatch(
+      /denied.*main.mld:3/s,
+    );
+  });
+
+  test('a profile is the first that the policy permits', async () => {
+    const source = `var @c = { profiles: { full: { requires: { sh: true } }, lite: { requires: {} } } }
+      box @c [ show @mx.profile ]
+      box @c with { policy: { deny: ["sh"] } } [ show @mx.profile ]`;
+    expect(await linesOf(source)).toEqual(['full', 'lite']);
+    expect(await failureOf(`${source}\nbox @c with { profile: "other" } [ show 1 ]`)).toContain("no profile 'other'");
+  });
+
+  test('a guard can put an operation in a box', async () => {
+    const source = `guard before op:run = when [ * => env { tools: ["Bash"] } ]
+      run cmd { touch made }
+      show @fileExists("made")`;
+    expect(await linesOf(source)).toEqual(['false']);
+  });
+
+  test('@mcpConfig gives a box its servers', async () => {
+    const source = 'exe @mcpConfig() = { servers: [{ name: "a" }] }\nbox {} [ show @mx.servers[0].name ]';
+    expect(await linesOf(source)).toEqual(['a']);
+  });
+
   test('a box that asks for nothing contains nothing', async () => {
     const { folder, stdout } = await run('box {} [\nfile "a.txt" = "a"\nrun js { return 1 }\n]');
     expect([stdout, readFileSync(join(folder, 'a.txt'), 'utf8')]).toEqual(['1\n', 'a']);
@@ -253,6 +329,22 @@ describe('workspaces', () => {
       ]
       for @file in <@ws/*> [ show \`@file.mx.filename:@file.mx.labels.join()\` ]`;
     expect(await linesOf(source)).toEqual(['a:secret', 'b:', 'c:', 'd:secret,pii']);
+  });
+
+  test('do not show a secret through a diff or a list of edits', async () => {
+    const source = `var secret @key = "hidden"
+      files <@ws/> = [{ "a": @key }, { "a": "plain" }]
+      show <@ws/a>.mx.diff.includes("hidden")
+      file <@named/@key> = "x"
+      show @named.mx.edits.mx.labels.join()`;
+    expect(await linesOf(source)).toEqual(['false', 'secret']);
+  });
+
+  test('give a diff of a file that has changed throughout', async () => {
+    const numbers = (from) => Array.from({ length: 600 }, (_, at) => `${from + at}\n`).join('');
+    const source = 'files <@ws/> = [{ "a": <old.txt> }, { "a": <new.txt> }]\nshow <@ws/a>.mx.diff';
+    const { stdout } = await run(source, { files: { 'old.txt': numbers(0), 'new.txt': numbers(600) } });
+    expect(applyPatch(numbers(0), stdout)).toBe(numbers(600));
   });
 
   test('load as files on disk do', async () => {
@@ -325,7 +417,6 @@ describe.skipIf(spawnSync('git', ['--version']).status !== 0)('files from git (n
     git('branch', 'old');
     git('mv', 'a.txt', 'c.txt');
     git('commit', '-qm', 'second');
-    git('update-server-info');
     return folder;
   }
 
@@ -339,6 +430,23 @@ describe.skipIf(spawnSync('git', ['--version']).status !== 0)('files from git (n
       show <@old/lib/a.txt>.mx.taint.includes("src:git")
       show <real/b.md>`;
     expect(await linesOf(source)).toEqual(['c.txt', 'docs', 'main', 'true', 'b']);
+  });
+
+  test('sends a credential as the password', async () => {
+    const passwords = [];
+    const port = await listening(({ headers: { authorization } }, response) => {
+      if (authorization) passwords.push(atob(authorization.slice('Basic '.length)));
+      response.writeHead(authorization ? 404 : 401, { 'www-authenticate': 'Basic realm="git"' }).end();
+    });
+    const source = `auth @ci = { from: "env:SOURCE", as: "TOKEN" }
+      files <@ws/> = git "http://127.0.0.1:${port}/a.git" auth:ci`;
+    expect(await failureOf(source, { env: { SOURCE: 't0ken', no_proxy: '127.0.0.1' } })).not.toContain('t0ken');
+    expect(passwords).toEqual(['x-access-token:t0ken']);
+  });
+
+  test('is a command to a policy', async () => {
+    const source = `policy @p = { deny: ["cmd:git:clone"] }\nfiles <@ws/> = git "${repository()}"`;
+    expect(await failureOf(source)).toContain('denied');
   });
 
   test.each([

@@ -1,7 +1,7 @@
 // Boxes and workspaces as the VM and the host both know them. The files themselves stay with the host.
 import { MlldError } from './errors.ts';
 import type { Fiber, Routine } from './fiber.ts';
-import type { Credential } from './host.ts';
+import type { Credential, Environment } from './host.ts';
 import { type Labelled, Opaque } from './values/value.ts';
 
 export const PROVIDERS = ['local', 'bubblewrap'] as const;
@@ -58,7 +58,7 @@ export interface BoxEffects {
   box: [BoxRules, number];
   edits: [{ workspace: number }, { edits: Edit[]; labels: string[] }];
   /** The text files of a git repository. A relative address starts at `cwd`. */
-  clone: [Repository & { cwd: string; credentials: Credential[] }, [path: string, text: string][]];
+  clone: [Repository & { cwd: string; env: Environment; credentials: Credential[] }, [path: string, text: string][]];
   /** Without a number, both mean the workspace of the box that they are made in. Outside any box there is none. */
   saveWorkspace: [{ workspace?: number }, SavedWorkspace | null];
   restoreWorkspace: [{ workspace?: number; saved: SavedWorkspace }, undefined];
@@ -93,7 +93,7 @@ export class Workspace extends Opaque {
     return `${WORKSPACE_FOLDER}/${this.id}`;
   }
 
-  askMeta(fiber: Fiber, key: string): Routine<Labelled> | undefined {
+  override askMeta(fiber: Fiber, key: string): Routine<Labelled> | undefined {
     return key === 'edits' ? this.edits(fiber) : undefined;
   }
 

@@ -3,7 +3,7 @@ import type { Channel, EffectKind, Host, Reply, Request } from '../../vm/host.ts
 
 const FIRST_REQUESTS: ReadonlySet<EffectKind> = new Set(['workspace', 'clone', 'saveWorkspace', 'restoreWorkspace']);
 
-export function withBoxes(host: Host, root: () => string, env: NodeJS.ProcessEnv = process.env): Host {
+export function withBoxes(host: Host, root: () => string, env: NodeJS.ProcessEnv): Host {
   let router: Host | undefined;
   return {
     request<Kind extends EffectKind>(request: Request<Kind>, channel: Channel): Reply<Kind> | Promise<Reply<Kind>> {

@@ -5,6 +5,7 @@ import type { OutputSpec } from '../bytecode/operands.ts';
 import { fromData, MlldError } from '../errors.ts';
 import type { Fiber, Routine } from '../fiber.ts';
 import { gate } from '../gate/gate.ts';
+import { credentialNamed, provisionsOf } from '../instructions/credentials.ts';
 import { contextFact } from '../instructions/names.ts';
 import { writeTo } from '../instructions/output.ts';
 import { arrayOf, covered, elementsOf, entriesOf, objectOf, surfaceLabel } from '../values/containers.ts';
@@ -62,12 +63,16 @@ function clone(fiber: Fiber, options: Labelled): Routine<Labelled> {
   const { table } = fiber;
   const cwd = fiber.module.folder;
   const repository = ([{ value }]: Labelled[]): Repository => repositoryOf(dataOf(value) as Dict);
+  const { auth } = dataOf(options.value) as Dict;
+  const credentials = isNull(auth) ? [] : [credentialNamed(fiber, textOf(auth))];
+  const env = Object.fromEntries(provisionsOf(fiber).sealed.map((name) => [name, null]));
   return gate(fiber, {
     kind: 'command',
+    credentials,
     inputs: [options],
-    reach: (inputs) => ({ programs: [['git', 'clone', repository(inputs).url]], cwd }),
+    reach: (inputs) => ({ programs: [['git', 'clone', repository(inputs).url]] }),
     *perform(inputs) {
-      const files = yield* fiber.ask({ kind: 'clone', ...repository(inputs), cwd, credentials: [] });
+      const files = yield* fiber.ask({ kind: 'clone', ...repository(inputs), cwd, env, credentials });
       const items = files.map(([name, text]) => objectOf(table, [[name, unlabelled(text)]]));
       return covered(table, table.join(inputs[0].label, table.of(['src:git'])), arrayOf(table, items));
     },

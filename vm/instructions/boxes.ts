@@ -1,12 +1,22 @@
 // Opening a box. The host enforces it, by the number that every request made inside carries.
 import { type Mounts, refusal, Workspace } from '../box.ts';
-import { CONTAINING_KEYS, configOf, hasName, type Limits, limitsOf, narrowed, sourcesOf } from '../boxes/config.ts';
+import {
+  CONTAINING_KEYS,
+  configOf,
+  hasName,
+  type Limits,
+  limitsOf,
+  narrowed,
+  OPTION_KEYS,
+  sourcesOf,
+} from '../boxes/config.ts';
 import { writeFiles } from '../boxes/files.ts';
 import { Context } from '../context.ts';
 import type { Fiber, Routine } from '../fiber.ts';
 import { gate } from '../gate/gate.ts';
 import type { LabelId, LabelTable } from '../labels/table.ts';
-import { parseIfJson } from '../values/text.ts';
+import { entriesOf, objectOf } from '../values/containers.ts';
+import { parseIfJson, textOf } from '../values/text.ts';
 import {
   Callable,
   type Data,
@@ -21,6 +31,7 @@ import {
 import { callAndWait } from './calls.ts';
 import type { Instructions } from './instruction.ts';
 import { bind, projectRoot } from './names.ts';
+import { chooseProfile, contextWith } from './security.ts';
 
 const NO_MOUNTS: Mounts = { read: [], write: [] };
 
@@ -74,10 +85,25 @@ function* contain(fiber: Fiber, box: BoxContext, layers: Dict[], label: LabelId)
   box.box = yield* fiber.ask({ kind: 'box', provider, workspace: workspace.id, runsCommands, ...mounts });
   box.limits = { provider, mounts, tools, mcps };
   box.workspace = workspace;
+  box.folder = root;
   const denied = (parent?.limits?.tools ?? DEFAULTS.tools).filter((tool) => tools && !hasName(tools, tool));
   box.facts.set('workspace', { value: workspace, label });
   box.facts.set('tools', { value: { allowed: tools ?? ['*'], denied }, label });
 }
+
+/** One at a time, so that a policy among the changes adds to the configuration's and does not replace it. */
+function* applyOptions(fiber: Fiber, box: BoxContext, given: Labelled[]): Routine<void> {
+  const { table } = fiber;
+  const entries = given.flatMap((layer) => (isDict(dataOf(layer.value)) ? entriesOf(table, layer) : []));
+  for (const option of entries.filter(([key]) => OPTION_KEYS.includes(key))) {
+    const { scope, options } = yield* contextWith(fiber, objectOf(table, [option]));
+    box.scope = scope;
+    box.options = options;
+  }
+}
+
+const profileOf = (fiber: Fiber, { profiles, profile }: Dict): string =>
+  chooseProfile(fiber, profiles, isNull(profile) ? undefined : textOf(profile));
 
 /** The servers that the script's `@mcpConfig()` offers to a box, if it has that function. */
 function* offeredServers(fiber: Fiber): Routine<Labelled | undefined> {
@@ -105,7 +131,11 @@ export function* openBox(fiber: Fiber, config: Labelled, changes: Labelled): Rou
   // The box's own policy governs its mounts, its profile and its servers.
   fiber.context = box;
   try {
+    yield* applyOptions(fiber, box, given);
     if (layers.length === 0 || CONTAINING_KEYS.some((key) => key in merged)) yield* contain(fiber, box, layers, label);
+    if (merged.profiles !== undefined || merged.profile !== undefined) {
+      box.facts.set('profile', { value: profileOf(fiber, merged), label });
+    }
     const servers = yield* offeredServers(fiber);
     if (servers) box.facts.set('servers', servers);
   } finally {

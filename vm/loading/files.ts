@@ -19,7 +19,7 @@ export function folderLabel(table: LabelTable, folder: string): LabelId {
   return table.of(names);
 }
 
-export function fileOrigin(root: string, path: string, { text, page }: FileContent): Origin {
+export function fileOrigin(root: string, path: string, { text, page, diff }: FileContent): Origin {
   let frontmatter: Data;
   const facts: Record<string, () => Data> = {
     filename: () => basename(path),
@@ -32,6 +32,7 @@ export function fileOrigin(root: string, path: string, { text, page }: FileConte
     dirname: () => basename(dirname(path)),
     fm: () => (frontmatter ??= parseFrontmatter(text, `Bad frontmatter in ${fromData(relativePath(root, path))}`)),
   };
+  if (diff !== undefined) facts.diff = () => diff;
   if (page) for (const [key, fact] of Object.entries(page)) facts[key] = () => fact;
   return { facts, isFile: true };
 }

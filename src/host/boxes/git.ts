@@ -6,21 +6,21 @@ import type { Channel, Host, Reply, Request } from '../../../vm/host.ts';
 import { readTree, textIn, withScratchFolder } from './tree.ts';
 
 /** Git asks this for the password, so the token is never in an argument or an address. */
-const HELPER = '!f() { echo username=x-access-token; echo "password=$MLLD_GIT_TOKEN"; }; f';
+const HELPER = '!f() { echo username=x-access-token; printf password=; printenv "$MLLD_GIT_VARIABLE"; }; f';
 
 const ENVIRONMENT = { GIT_TERMINAL_PROMPT: '0', GIT_ALLOW_PROTOCOL: 'file:git:http:https:ssh' };
 
 const withoutPassword = (text: string): string => text.replace(/(:\/\/)[^/@\s]+@/g, '$1');
 
 export function clone(host: Host, request: Request<'clone'>, channel: Channel): Promise<Reply<'clone'>> {
-  const { url, branch, path = '', depth, cwd } = request;
-  const credentials = request.credentials.slice(0, 1).map((each) => ({ ...each, as: 'MLLD_GIT_TOKEN' }));
+  const { url, branch, path = '', depth, cwd, credentials } = request;
+  const env = { ...request.env, ...ENVIRONMENT, MLLD_GIT_VARIABLE: credentials[0]?.as ?? null };
   const helper = credentials.length > 0 ? ['-c', 'credential.helper=', '-c', `credential.helper=${HELPER}`] : [];
   const options = ['--quiet', `--depth=${depth}`, ...(branch === undefined ? [] : [`--branch=${branch}`])];
   return withScratchFolder(async (folder) => {
     const argv = ['git', ...helper, 'clone', ...options, '--', url, folder];
     const { exitCode, stderr } = await host.request(
-      { kind: 'command', argv, cwd, env: ENVIRONMENT, credentials, labels: [] },
+      { kind: 'command', argv, cwd, env, credentials, labels: [] },
       channel,
     );
     if (exitCode !== 0) {

@@ -27,8 +27,12 @@ export function find({ files, root, prefix, path }: Place, isGlob: boolean): Rep
     return { paths: found.filter((each) => typeAt(each) === 'file').map(written) };
   }
   if (typeAt(path) === 'file') return { paths: [written(path)] };
-  const near = all().flatMap((each) => (dirname(each) === dirname(path) ? basename(each) : []));
-  return { paths: [], isFolder: path === root || typeAt(path) === 'folder', near };
+  const candidates = all().flatMap((each) => (dirname(each) === dirname(path) ? basename(each) : []));
+  return {
+    paths: [],
+    isFolder: path === root || typeAt(path) === 'folder',
+    near: { name: basename(path), candidates },
+  };
 }
 
 export async function read({ files, root, path }: Place, withDefinitions: boolean): Promise<FileContent> {
@@ -37,7 +41,7 @@ export async function read({ files, root, path }: Place, withDefinitions: boolea
   if (entry?.type !== 'file') throw fileError('read', path, { code: 'ENOENT' });
   if (!isUtf8(entry.content)) throw fileError('read', path, { code: 'ERR_ENCODING_INVALID_ENCODED_DATA' });
   const text = entry.content.toString();
-  const labels = files.labelsAt(path);
+  const labels = files.labelsUnder(path);
   const original = files.originalOf(place);
   const diff = await diffOf(relative(root, path), original && textIn(original), text);
   if (withDefinitions) {

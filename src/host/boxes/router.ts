@@ -21,6 +21,7 @@ const DESCRIPTIONS: Partial<Record<EffectKind, string>> = {
   js: 'js or node code',
   native: 'a Node import',
   clone: 'a git clone',
+  model: 'a call to a model, which needs the network',
 };
 
 /** The rules of `cmd:@ws { … }` outside any box. */
@@ -48,7 +49,8 @@ export class Router implements Host {
   request<Kind extends EffectKind>(request: Request<Kind>, channel: Channel): Answer<Kind> {
     const answer: Answers[Kind] = this.answers[request.kind];
     if (answer) return answer(request, channel);
-    return HARMLESS.has(request.kind) ? this.host.request(request, channel) : this.uncontained(request, channel);
+    const isHarmless = HARMLESS.has(request.kind) || request.kind.startsWith('checkpoint');
+    return isHarmless ? this.host.request(request, channel) : this.uncontained(request, channel);
   }
 
   private uncontained<Kind extends EffectKind>(request: Request<Kind>, channel: Channel): Answer<Kind> {
@@ -102,7 +104,7 @@ export class Router implements Host {
     const paths = request.paths.flatMap((written) => {
       const { box, path } = this.destinationOf(written, channel);
       if (!box) return path;
-      inWorkspaces.push(box.files.labelsAt(resolve(this.root, path)));
+      inWorkspaces.push(box.files.labelsUnder(resolve(this.root, path)));
       return box.realPathOf(path) ?? [];
     });
     return union(...inWorkspaces, await this.host.request({ ...request, paths }, channel));

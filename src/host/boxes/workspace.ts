@@ -25,20 +25,21 @@ export class WorkspaceFiles {
     return [...new Set([...[...this.entries.values()].flatMap(({ labels }) => labels), ...this.deleters])];
   }
 
-  /** Where a path leads. A link never leaves the workspace: it only names another of its paths. */
-  follow(path: string, links = 0): string {
+  /** Where a path leads. A link only names another path of the workspace, and a loop of links leads to a link. */
+  follow(path: string, budget = { links: MAX_LINKS }): string {
     if (path === '/') return path;
-    const place = join(this.follow(dirname(path), links), basename(path));
+    const place = join(this.follow(dirname(path), budget), basename(path));
     const entry = this.entries.get(place);
-    if (entry?.type !== 'link') return place;
-    if (links >= MAX_LINKS) throw fileError('follow', path, new Error('there are too many links'));
-    return this.follow(resolve(dirname(place), entry.content.toString()), links + 1);
+    if (entry?.type !== 'link' || budget.links-- <= 0) return place;
+    return this.follow(resolve(dirname(place), entry.content.toString()), budget);
   }
 
-  /** The labels of a path's entry, and of the links on the way to it. */
-  labelsAt(path: string): string[] {
-    const place = this.follow(path);
-    return place === path ? union(this.entries.get(path)?.labels ?? []) : this.labels;
+  /** The labels of a file, or of everything in a folder. Any command may have chosen where a link leads. */
+  labelsUnder(path: string): string[] {
+    if (this.follow(path) !== path) return this.labels;
+    const entry = this.entries.get(path);
+    if (entry?.type !== 'folder' && path !== '/') return [...(entry?.labels ?? [])];
+    return union([...this.entries].flatMap(([each, { labels }]) => (isWithin(path, each) ? labels : [])));
   }
 
   /** `path` has no links in it. */
