@@ -347,6 +347,15 @@ describe('workspaces', () => {
     expect(applyPatch(numbers(0), stdout)).toBe(numbers(600));
   });
 
+  test.each(['key.txt', 'k*', '.'])('show a guard the labels of the files that %s names', async (word) => {
+    const source = `var secret @key = "k"
+      files <@ws/> = [{ "key.txt": @key, "plain.txt": "p" }]
+      guard before op:run = when [ @input.any.mx.labels.includes("secret") => deny "held back" ]
+      var @plain = box @ws [ => run cmd { ls plain.txt } ]
+      var @named = box @ws [ => run cmd { ls ${word} } ]`;
+    expect(await failureOf(source)).toMatch(/held back.*main.mld:5/s);
+  });
+
   test('load as files on disk do', async () => {
     const source = `files <@ws/> = [{ "a.json": { n: 1 }, "d/b.md": "# T\\n\\n## S\\n\\ntext", "c.js": "function f() {}" }]
       show <@ws/a.json>.n

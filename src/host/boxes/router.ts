@@ -104,7 +104,9 @@ export class Router implements Host {
     const paths = request.paths.flatMap((written) => {
       const { box, path } = this.destinationOf(written, channel);
       if (!box) return path;
-      inWorkspaces.push(box.files.labelsUnder(resolve(this.root, path)));
+      // A pattern could match anything in the folder where it starts.
+      const folder = path.replace(/[^/]*[*?[].*/s, '');
+      for (const each of union([path, folder])) inWorkspaces.push(box.files.labelsUnder(resolve(this.root, each)));
       return box.realPathOf(path) ?? [];
     });
     return union(...inWorkspaces, await this.host.request({ ...request, paths }, channel));
