@@ -26,6 +26,11 @@ export const programOf = ({ code, shadows, file, hasRequire }: Request<'js'>): P
   hasRequire,
 });
 
+const usesHandles = ({ job }: Call): boolean => job.kind === 'native' || job.args.some((wire) => 'handle' in wire);
+
+/** It holds a whole thread while its call-backs run, so it must leave them the first thread and the queue's front. */
+const blocksCallBacks = ({ isExclusive, channel }: Call): boolean => isExclusive && channel.callBack !== undefined;
+
 /** Many runs can share one pool, each in a realm of its own. */
 export class Pool {
   private readonly piscina: Piscina;
@@ -64,7 +69,7 @@ export class Pool {
     await this.piscina.destroy();
   }
 
-  /** Answers at once if the thread does. Handles live on the first thread, so `native` jobs are pinned to it. */
+  /** Answers at once if the thread does. */
   run(call: Omit<Call, 'settle'>): CodeResult | Promise<CodeResult> {
     let early: Settled | undefined;
     const started: Call = { ...call, settle: (outcome) => (early = outcome) };
@@ -78,13 +83,20 @@ export class Pool {
     const settled = new Promise<Settled>((resolve) => {
       started.settle = resolve;
     });
-    if (!lane) this.waiting.push(started);
+    if (!lane) this.enqueue(started);
     this.dispatch();
     return settled.then(resultOf);
   }
 
+  private enqueue(call: Call): void {
+    const ahead = this.waiting.findLastIndex((other) => blocksCallBacks(call) || !blocksCallBacks(other));
+    this.waiting.splice(ahead + 1, 0, call);
+  }
+
+  /** Handles live on the first thread. */
   private laneFor(call: Call): Lane | undefined {
-    return (call.job.kind === 'native' ? this.lanes.slice(0, 1) : this.lanes).find((lane) => lane.hasRoomFor(call));
+    const lanes = blocksCallBacks(call) ? this.lanes.slice(1) : usesHandles(call) ? this.lanes.slice(0, 1) : this.lanes;
+    return lanes.find((lane) => lane.hasRoomFor(call));
   }
 
   private addLane(): void {
@@ -134,13 +146,13 @@ export class JavaScript {
     const { number, program } = this.numbered(request);
     const env = Object.keys(request.env).length > 0 ? request.env : undefined;
     const job = { kind: 'js', number, args: request.args, mx: request.mx, env } as const;
-    // A call that calls back must share its thread, or the call-back could wait for ever.
+    // A changed environment may hold a credential, which no other code may see.
     return pool.run({
       realm,
       job,
       program,
       channel,
-      isExclusive: (request.isTimed || env !== undefined) && !channel.callBack,
+      isExclusive: env !== undefined || (request.isTimed && !channel.callBack),
     });
   }
 

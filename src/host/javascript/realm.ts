@@ -2,6 +2,7 @@
 import { createRequire, isBuiltin } from 'node:module';
 import { format, types } from 'node:util';
 import vm from 'node:vm';
+import { threadId } from 'node:worker_threads';
 import type { Effects, Snippet, Wire } from '../../../vm/host.ts';
 import type { Failure, Job, Program, Settled } from './messages.ts';
 import { isPlainData, textualPrototype, toWire, withText } from './values.ts';
@@ -14,6 +15,8 @@ export type CallBack = (callback: number, args: Wire[]) => Promise<Wire>;
 const BLOCK = 'mlld-block';
 const RESERVED =
   /^(?:class|default|new|in|for|if|case|switch|function|var|const|return|this|with|import|export|enum|do|try)$/;
+/** Each thread numbers its handles apart, so one that outlives its thread names nothing in the next. */
+const FIRST_HANDLE = threadId * 2 ** 32;
 const LOADER = { importModuleDynamically: vm.constants?.USE_MAIN_CONTEXT_DEFAULT_LOADER };
 
 const identifier = (name: string): string => (RESERVED.test(name) ? `_${name}` : name.replaceAll('-', '_'));
@@ -39,7 +42,7 @@ export class Transcript {
   }
 }
 
-function failureOf(thrown: unknown, source = ''): Failure {
+export function failureOf(thrown: unknown, source = ''): Failure {
   if (!types.isNativeError(thrown)) return { message: typeof thrown === 'string' ? thrown : format(thrown) };
   const { name, message, stack = '' } = thrown;
   const lines = source.split('\n');
@@ -129,7 +132,7 @@ export class Realm {
       }).runInThisContext()(name);
       return this.keep(namespace, undefined);
     }
-    const { value, owner } = this.handles[job.handle];
+    const { value, owner } = this.kept(job.handle);
     // A CommonJS module's exports are its default export's members.
     const holder = Object(
       job.key !== undefined && types.isModuleNamespaceObject(value) && !(job.key in (value as object))
@@ -138,7 +141,7 @@ export class Realm {
     );
     const member =
       job.key === undefined ? (types.isModuleNamespaceObject(value) ? holder.default : value) : holder[job.key];
-    if (job.action === 'get') return typeof member === 'function' ? this.keep(member, holder) : member;
+    if (job.action === 'get') return typeof member === 'function' ? this.keep(member, holder, job.key) : member;
     if (typeof member !== 'function') throw new TypeError(`${job.key ?? 'this value'} is not a function`);
     const args = job.args.map((wire) => this.fromWire(wire, callBack));
     const result = await (job.action === 'new'
@@ -150,14 +153,25 @@ export class Realm {
     return items;
   }
 
-  private keep(value: unknown, owner: unknown): Kept {
+  /** A function is known by the key that it was read with, as its own name may be empty or minified. */
+  private keep(value: unknown, owner: unknown, key = 'default'): Kept {
     const isFunction = typeof value === 'function';
     const isNamed =
       !isFunction &&
       typeof Object(value).toString === 'function' &&
       Object(value).toString !== Object.prototype.toString;
-    const name = isFunction ? value.name : isNamed ? String(value) : `[${Object(value).constructor?.name ?? 'module'}]`;
-    return new Kept({ handle: this.handles.push({ value, owner }) - 1, name, isFunction });
+    const description = (): string => (isNamed ? String(value) : `[${Object(value).constructor?.name ?? 'module'}]`);
+    const name = !isFunction ? description() : key === 'default' ? value.name : key;
+    return new Kept({ handle: FIRST_HANDLE + this.handles.push({ value, owner }) - 1, name, isFunction });
+  }
+
+  private kept(handle: number): { value: unknown; owner: unknown } {
+    const kept = this.handles[handle - FIRST_HANDLE];
+    if (!kept)
+      throw new Error(
+        'This imported object is out of reach: it belongs to another JavaScript worker, which may have ended',
+      );
+    return kept;
   }
 
   private toNativeWire(value: unknown): Wire {
@@ -168,7 +182,7 @@ export class Realm {
   private fromWire(wire: Wire, callBack: CallBack): unknown {
     if ('scalar' in wire) return wire.scalar;
     if ('regex' in wire) return new this.own.RegExp(...wire.regex);
-    if ('handle' in wire) return this.handles[wire.handle]?.value;
+    if ('handle' in wire) return this.kept(wire.handle).value;
     if ('callback' in wire)
       return async (...args: unknown[]) => this.fromWire(await callBack(wire.callback, args.map(toWire)), callBack);
     const data = this.own.JSON.parse(wire.json);

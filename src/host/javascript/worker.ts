@@ -1,4 +1,5 @@
 // The long-lived piscina task: it serves jobs from a message port until its thread is ended.
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
 import type { Environment, Wire } from '../../../vm/host.ts';
 import {
@@ -7,10 +8,11 @@ import {
   FROM_WORKER,
   type FromWorker,
   type Job,
+  type Settled,
   TO_WORKER,
   type ToWorker,
 } from './messages.ts';
-import { Realm, Transcript } from './realm.ts';
+import { failureOf, Realm, Transcript } from './realm.ts';
 
 /** Jobs taken straight from the port before the thread's own timers get a turn. */
 const MAX_BURST = 1000;
@@ -25,12 +27,23 @@ function changeEnvironment(changes: Environment): Environment {
   return before;
 }
 
+/** It leaves the message out, which could hold labelled data and belongs to no value now. */
+const LATE_FAILURE = 'warning: JavaScript failed after its call had returned. Await its promises and timers.\n';
+
+/** The job that some code was started by, which may be long over. */
+interface Origin {
+  transcript: Transcript;
+  fail(thrown: unknown): void;
+}
+
 class Server {
   private readonly realms = new Map<number, Realm>();
   private readonly callsBack = new Map<number, { resolve(value: Wire): void; reject(error: Error): void }>();
   private nextCallBack = 0;
   private awaiting = 0;
-  private transcript = new Transcript();
+  private readonly origin = new AsyncLocalStorage<Origin>();
+  /** Realms whose next job carries the warning. */
+  private readonly failedLate = new WeakSet<Realm>();
 
   constructor(
     private readonly port: MessagePort,
@@ -39,12 +52,21 @@ class Server {
     // Whatever code writes directly must not get past the gate either.
     for (const stream of ['stdout', 'stderr'] as const) {
       const write = (chunk: unknown): boolean => {
-        this.transcript[stream] += String(chunk);
+        const transcript = this.origin.getStore()?.transcript;
+        if (transcript) transcript[stream] += String(chunk);
         return true;
       };
       Object.defineProperty(process, stream, {
         value: Object.assign(new (require('node:events'))(), { write }),
         configurable: true,
+      });
+    }
+    // One call's stray error must not end the thread, with its other calls and its globals.
+    for (const event of ['uncaughtException', 'unhandledRejection']) {
+      process.on(event, (thrown) => {
+        const origin = this.origin.getStore();
+        if (!origin) throw thrown;
+        origin.fail(thrown);
       });
     }
     port.on('message', (message: ToWorker) => this.serveBurst(message));
@@ -76,21 +98,29 @@ class Server {
   private run(id: number, realmId: number, job: Job): void {
     const realm = this.realms.get(realmId) ?? new Realm();
     this.realms.set(realmId, realm);
-    this.transcript = new Transcript();
+    const transcript = new Transcript();
+    if (this.failedLate.delete(realm)) transcript.stderr = LATE_FAILURE;
     const undo = job.kind === 'js' && job.env ? changeEnvironment(job.env) : undefined;
-    const settled = realm.run(job, this.transcript, (callback, args) => this.callBack(id, callback, args));
-    if (!(settled instanceof Promise)) {
-      if (undo) changeEnvironment(undo);
-      this.send({ type: 'settled', id, ...settled });
-      return;
-    }
-    this.awaiting++;
-    const notice = setImmediate(() => this.send({ type: 'awaiting', id }));
-    settled.then((outcome) => {
-      this.awaiting--;
-      clearImmediate(notice);
+    const failLate = (): void => void this.failedLate.add(realm);
+    const origin: Origin = { transcript, fail: failLate };
+    const finish = (outcome: Settled): void => {
+      origin.fail = failLate;
       if (undo) changeEnvironment(undo);
       this.send({ type: 'settled', id, ...outcome });
+    };
+    const settled = this.origin.run(origin, () =>
+      realm.run(job, transcript, (callback, args) => this.callBack(id, callback, args)),
+    );
+    if (!(settled instanceof Promise)) return finish(settled);
+    this.awaiting++;
+    const notice = setImmediate(() => this.send({ type: 'awaiting', id }));
+    new Promise<Settled>((resolve) => {
+      origin.fail = (thrown) => resolve({ failure: failureOf(thrown) });
+      settled.then(resolve);
+    }).then((outcome) => {
+      this.awaiting--;
+      clearImmediate(notice);
+      finish(outcome);
     });
   }
 
