@@ -73,7 +73,9 @@ export const expandHome = (path: string): string => path.replace(/^~(?=\/|$)/, (
 
 /** Where a path really leads. Links are followed even if what they lead to does not exist yet. */
 export function realPathOf(path: string, links = 0): string {
-  if (statOf(path)) return realpathSync.native(path);
+  const found = statOf(path);
+  // A pipe behind /dev/stdout has no path of its own.
+  if (found) return found.isFIFO() || found.isSocket() ? path : realpathSync.native(path);
   if (path === dirname(path)) return path;
   const place = join(realPathOf(dirname(path), links), basename(path));
   try {
@@ -96,7 +98,7 @@ export function writeAtomically(path: string, content: string | Uint8Array, mode
       writeFileSync(path, content);
       return;
     }
-    const target = existing ? realpathSync(path) : path;
+    const target = realPathOf(path);
     mkdirSync(dirname(target), { recursive: true, mode: mode && mode | 0o100 });
     temporary = join(dirname(target), `.${basename(target).slice(0, 100)}.${process.pid}.${temporaries++}.tmp`);
     writeFileSync(temporary, content, { mode: mode ?? existing?.mode, flag: 'wx' });

@@ -31,7 +31,7 @@ export async function run(source, { files = {}, folder, name = 'main.mld', optim
       },
       ...options,
     });
-    await execution.start();
+    Object.assign(result, { module: await execution.start(), table: execution.run.table });
   } catch (error) {
     if (!(error instanceof MlldError)) throw error;
     result.error = error;

@@ -69,7 +69,7 @@ function simpleStatement(e: Emitter, each: Node): unknown {
       if (STATEMENTS.has(each.kind)) return emitDeclaration(e, each);
       if (each.kind === 'word')
         throw syntaxError(`'${each.name}' is not a statement`, each.at, WORD_HINTS.get(each.name));
-      return isRun(each) ? emitRunStatement(e, each) : operand(e, each);
+      return isRun(each) ? emitRunStatement(e, each) : e.setAside(each, operand(e, each));
   }
 }
 
@@ -104,6 +104,7 @@ function emitLet(e: Emitter, { name, value, at }: Node<'let'>): void {
   }
   const register = e.allocate();
   into(e, boundValue(value), register);
+  e.setAside({ at }, register);
   e.declare(name, { register });
 }
 
@@ -294,7 +295,7 @@ export function emitChosen(e: Emitter, place: Place, dst: number, body: () => vo
 export function emitTry(e: Emitter, attempt: Node<'try'>, dst: number): void {
   const end = new Label();
   e.choice(attempt, dst, () => {
-    const range = e.range(() => into(e, attempt.value, dst));
+    const range = e.range(() => e.scope({ isInTry: true }, () => into(e, attempt.value, dst)));
     e.emit(attempt, 'Succeed', dst, dst);
     e.handle('error', range, dst, end);
     e.fn.place(end);

@@ -137,6 +137,8 @@ function documented(body: Node): { body: Node; description: string | null } {
 function emitExe(outer: Emitter, exe: Node<'exe'>): void {
   const { name, labels, at } = exe;
   const { body, description } = documented(exe.body);
+  // `exe @url = new @URL(…)` names the object itself.
+  if (body.kind === 'new' && exe.params.length === 0) return define(outer, exe, name, operand(outer, body), labels);
   const params = exe.params.map((param) => param.name);
   const twice = params.find((param, index) => params.indexOf(param) !== index);
   if (twice) throw syntaxError(`the parameter '${twice}' is named twice`, at);

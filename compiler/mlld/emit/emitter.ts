@@ -67,6 +67,8 @@ interface Surroundings {
   isFileLevel: boolean;
   isInWhenValue: boolean;
   isInLoop: boolean;
+  /** Any instruction here may be the way out, so whatever is tested or computed decides how the `try` ends. */
+  isInTry: boolean;
 }
 
 const BRANCHES: ReadonlySet<OpName> = new Set([
@@ -99,7 +101,7 @@ export class Emitter {
     readonly isTopLevel: boolean,
   ) {
     const leftover = isTopLevel ? 'print' : 'return';
-    this.here = { exits: {}, leftover, isFileLevel: isTopLevel, isInWhenValue: false, isInLoop: false };
+    this.here = { exits: {}, leftover, isFileLevel: isTopLevel, isInWhenValue: false, isInLoop: false, isInTry: false };
     fn.signature.params.forEach((name, register) => {
       this.declare(name, { register, isParameter: true });
     });
@@ -158,12 +160,20 @@ export class Emitter {
     if (choice) choice.hasConditions = true;
   }
 
+  /** Inside a `try`, a value that is put aside still decides whether the code after it is reached. */
+  setAside(place: Place, value: Operand): void {
+    if (!this.here.isInTry) return;
+    const next = new Label();
+    this.emit(place, 'JumpIfPresent', value, next);
+    this.fn.place(next);
+  }
+
   /** The conditions tested in `body` go on the value in `result`, and apply no further unless an exit crosses it. */
   choice(place: Place, result: number | undefined, body: () => void): void {
     const { top } = this.fn;
     const saved = this.allocate();
     const enter = this.emit(place, 'Enter', saved);
-    const choice = { hasConditions: !this.unit.chunk.optimises, isCrossed: false };
+    const choice = { hasConditions: !this.unit.chunk.optimises, isCrossed: this.here.isInTry };
     this.choices.push(choice);
     body();
     this.choices.pop();

@@ -11,7 +11,7 @@ const COMPARISONS = ['==', '!=', '~=', '!~=', '<', '<=', '>', '>='];
 const TAKES_ARGUMENTS = ['loop', 'while', 'parallel'];
 const REGEX = /\/((?:\\.|\[(?:\\.|[^\]\\\n])*\]|[^/\\\n[])+)\/([a-z]*)/y;
 const LEGACY_TEMPLATE = /\[\[\s*(?:\{\{|(?!true|false|null|run\b)[^\s"'`[\]{@<\d-])/y;
-const ENDS_OPTIONAL = /[ \t]*(?:[,\])}=|;\n]|>>|$)|\.\w/y;
+const ENDS_OPTIONAL = /[ \t]*(?:[,\])}=|;\n]|>>|\?\?|[=!]=|&&|with\b|$)|\.\w/y;
 const BEFORE_PIPE = /\s*\|/y;
 const BEFORE_BRACKET = /\s*\[/y;
 const NEGATIVE_NUMBER = /-\d+(?:\.\d+)?/y;
