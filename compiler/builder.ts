@@ -41,6 +41,7 @@ export class FunctionBuilder {
   /** Registers are a stack: [0, top) are in use. */
   top: number;
   registers: number;
+  steersLoops = false;
 
   constructor(
     readonly signature: Signature,
@@ -148,6 +149,7 @@ export class ChunkBuilder {
       end: end.pc,
       target: target.pc,
     }));
-    return { ...builder.signature, entry, end: code.length, registers: builder.registers, handlers };
+    const { signature, registers, steersLoops } = builder;
+    return { ...signature, entry, end: code.length, registers, steersLoops, handlers };
   }
 }

@@ -7,7 +7,7 @@ import type { LabelId, LabelTable } from './labels/table.ts';
 import { REQUEST_TICKS, SLICE_TICKS } from './limits.ts';
 import type { Closure, Module } from './module.ts';
 import type { Run } from './run.ts';
-import { checkRecursion, deliverSignal, locate, unwind } from './unwind.ts';
+import { checkRecursion, deliverSignal, locate, passOnHeldBack, unwind } from './unwind.ts';
 import { type Labelled, Signal, unlabelled, type Value } from './values/value.ts';
 
 /**
@@ -107,7 +107,7 @@ export class Fiber {
     frame.base = base;
     frame.top = base + registers;
     frame.outer = outer;
-    frame.choice = frame.mark = 0;
+    frame.choice = frame.mark = frame.heldBack = 0;
     frame.isStage = false;
     closure.running++;
     this.frame = frame;
@@ -128,6 +128,7 @@ export class Fiber {
     frame.closure.running--;
     this.context = frame.context;
     if (--this.depth >= 0) this.frame = this.frames[this.depth];
+    if (frame.heldBack !== 0 && this.depth >= 0) passOnHeldBack(this, frame.heldBack);
   }
 
   /** Starts a routine on behalf of the current instruction. */

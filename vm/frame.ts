@@ -23,6 +23,8 @@ export class Frame {
   /** The conditions it runs under: those of the innermost choice, and all the others, its callers' included. */
   choice: LabelId = 0;
   outer: LabelId = 0;
+  /** The conditions on which it, or a function that it called, held back a signal that would have steered a loop. */
+  heldBack: LabelId = 0;
   isStage = false;
 
   /** `context` is the one to go back to when it ends. */

@@ -240,6 +240,8 @@ export function interpret(fiber: Fiber): void {
         case Op.Return: {
           const value = a < 0 ? constants[~a] : values[base + a];
           const label = table.cover(frame.mark, table.cover(frame.choice, a < 0 ? 0 : labels[base + a]));
+          if (frame.choice !== 0 && frame.closure.prototype.steersLoops)
+            frame.heldBack = table.join(frame.heldBack, frame.choice);
           fiber.pop();
           const caller = fiber.frame;
           if (caller.routine !== undefined) {

@@ -87,6 +87,11 @@ export class Closure extends Callable {
     this.mark = isFunction ? table.of([...this.labels, `src:${body}`, ...trail]) : 0;
   }
 
+  /** Options name a guard as "@name", which must stay so although the guard is also a variable. */
+  override toString(): string {
+    return this.prototype.body === 'guard' ? `@${this.name}` : super.toString();
+  }
+
   get isTopLevel(): boolean {
     return this.prototype === this.module.chunk.functions[0];
   }

@@ -132,6 +132,13 @@ export function deliverSignal(fiber: Fiber, signal: Signal, label: number): void
   fiber.deliver({ value: signal, label: table.cover(frame.mark, table.cover(frame.choice, label)) });
 }
 
+/** A loop depends on the conditions of a signal that was not given, just as it would if it had been. */
+export function passOnHeldBack({ frame, table }: Fiber, conditions: number): void {
+  if (frame.routine || !frame.handlerFor((catches) => catches === 'done')) {
+    frame.heldBack = table.join(frame.heldBack, conditions);
+  } else frame.choice = table.join(frame.choice, conditions);
+}
+
 const SIGNAL_NEEDS = {
   retry: 'a pipeline stage',
   done: 'a loop, a for or a while stage',

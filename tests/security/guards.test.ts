@@ -57,7 +57,9 @@ describe('triggers', () => {
   });
 
   test('a condition that fails does not let the operation through', async () => {
-    const { error, stdout } = await run(`${SECRET}guard before op:show = when [ @input[0].kind => deny "no" ]\nshow @key`);
+    const { error, stdout } = await run(
+      `${SECRET}guard before op:show = when [ @input[0].kind => deny "no" ]\nshow @key`,
+    );
     expect([error.code, stdout]).toEqual(['FIELD_ACCESS', '']);
   });
 });
@@ -89,14 +91,17 @@ guard before op:exe = [
 });
 
 describe('replacing', () => {
-  test.each(['`f(@x)`', 'js { `f(${x})` }', 'cmd { echo "f(@x)" }'])('chains in both phases, once each, around %s', async (body) => {
-    const guards = ['before A', 'before B', 'after C', 'after D'].map((guard) => {
-      const [phase, name] = guard.split(' ');
-      return `guard ${phase} pii = when [ @mx.op.type != "show" => allow \`${name}(@input)\` ]`;
-    });
-    const script = `${guards.join('\n')}\nvar pii @v = "x"\nexe @f(x) = ${body}\nshow @f(@v)`;
-    expect(await outputOf(script)).toBe('D(C(f(B(A(x)))))\n');
-  });
+  test.each(['`f(@x)`', 'js { `f(${x})` }', 'cmd { echo "f(@x)" }'])(
+    'chains in both phases, once each, around %s',
+    async (body) => {
+      const guards = ['before A', 'before B', 'after C', 'after D'].map((guard) => {
+        const [phase, name] = guard.split(' ');
+        return `guard ${phase} pii = when [ @mx.op.type != "show" => allow \`${name}(@input)\` ]`;
+      });
+      const script = `${guards.join('\n')}\nvar pii @v = "x"\nexe @f(x) = ${body}\nshow @f(@v)`;
+      expect(await outputOf(script)).toBe('D(C(f(B(A(x)))))\n');
+    },
+  );
 
   test('keeps the labels, and names the guard in the trail', async () => {
     const script = `${SECRET}guard @mask after op:exe = when [ * => allow "masked" with { addLabels: ["seen"] } ]
@@ -185,7 +190,9 @@ show \`@doubted.mx.labels @vouch(@u).mx.trust\``;
     const { stdout, stderr } = await run(script);
     expect(stdout).toBe('["untrusted"] untrusted\n');
     expect(stderr).toContain('Trust conflict');
-    expect(await refusalOf(`policy @p = { labeling: { trustconflict: "error" } }\n${script}`)).toContain('Trust conflict');
+    expect(await refusalOf(`policy @p = { labeling: { trustconflict: "error" } }\n${script}`)).toContain(
+      'Trust conflict',
+    );
   });
 });
 
@@ -212,7 +219,10 @@ show @f("y")`;
 });
 
 test("importing anything puts a module's guards in force", async () => {
-  const files = { 'lib.mld': `${denying('show')}var @x = 1\nexport { @x }`, 'named.mld': `${denying('show')}export { @g }` };
+  const files = {
+    'lib.mld': `${denying('show')}var @x = 1\nexport { @x }`,
+    'named.mld': `${denying('show')}export { @g }`,
+  };
   expect(await refusalOf(`import { @x } from "./lib.mld"\n${SECRET}show @key`, { files })).toContain('lib.mld:1:1');
   expect(await refusalOf(`import { @g } from "./named.mld"\n${SECRET}show @key`, { files })).toContain('refused');
 });
@@ -235,8 +245,12 @@ show @direct(@key)`;
 
   test('pass on a denial that none of them matches, and never take a capability denial', async () => {
     const handler = (test) => `exe @f(x) = when [ ${test} => "handled"; * => cmd { echo @x } ]\nshow @f(@key)`;
-    expect(await refusalOf(SECRET + denying('run') + handler('denied && @mx.guard.name == "other"'))).toContain('refused');
-    expect(await refusalOf(`${SECRET}policy @p = { deny: ["cmd"] }\n${handler('denied')}`)).toContain('denied by policy');
+    expect(await refusalOf(SECRET + denying('run') + handler('denied && @mx.guard.name == "other"'))).toContain(
+      'refused',
+    );
+    expect(await refusalOf(`${SECRET}policy @p = { deny: ["cmd"] }\n${handler('denied')}`)).toContain(
+      'denied by policy',
+    );
   });
 });
 
@@ -278,7 +292,8 @@ show @f("lib/a")`;
   });
 
   test('stop nothing when they fail, but say so', async () => {
-    const script = 'hook @h before op:exe = [ let @x = @missing ]\nexe @f() = "ran"\nshow @f()\nshow @mx.hooks.errors[0].hookName';
+    const script =
+      'hook @h before op:exe = [ let @x = @missing ]\nexe @f() = "ran"\nshow @f()\nshow @mx.hooks.errors[0].hookName';
     const { stdout, stderr } = await run(script);
     expect([stdout, stderr]).toEqual(['ran\nh\n', 'warning: hook h failed: Variable not found: missing\n']);
   });
@@ -292,6 +307,8 @@ for ${parallel} @x in ["a", "b"] => show @x`;
   });
 
   test('see each pass of a loop', async () => {
-    expect(await outputOf('hook before op:loop = [ show @mx.loop.iteration ]\nloop(2) [ show "pass" ]')).toBe('1\npass\n2\npass\n');
+    expect(await outputOf('hook before op:loop = [ show @mx.loop.iteration ]\nloop(2) [ show "pass" ]')).toBe(
+      '1\npass\n2\npass\n',
+    );
   });
 });

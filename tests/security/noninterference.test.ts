@@ -30,10 +30,13 @@ async function leaksOf(steps, secrets, { isStrict = false, optimise = true } = {
 }
 
 const steps = (forms, maxLength) =>
-  fc.array(fc.record({ form: fc.constantFrom(...forms), picks: fc.array(fc.nat(20), { minLength: 4, maxLength: 4 }) }), {
-    minLength: 1,
-    maxLength,
-  });
+  fc.array(
+    fc.record({ form: fc.constantFrom(...forms), picks: fc.array(fc.nat(20), { minLength: 4, maxLength: 4 }) }),
+    {
+      minLength: 1,
+      maxLength,
+    },
+  );
 
 const secrets = fc.shuffledSubarray(SECRETS, { minLength: 2, maxLength: 2 });
 
@@ -56,7 +59,8 @@ test('generated programs', () => fc.assert(property(QUICK, 14), { seed: 1, numRu
 
 test('generated programs that start processes', () => fc.assert(property(DEFAULT_FORMS, 30), { seed: 2, numRuns: 8 }));
 
-test('generated programs, unoptimised', () => fc.assert(property(QUICK, 14, { optimise: false }), { seed: 3, numRuns: 100 }));
+test('generated programs, unoptimised', () =>
+  fc.assert(property(QUICK, 14, { optimise: false }), { seed: 3, numRuns: 100 }));
 
 test('under flow: "strict", also a += that was skipped and what is printed', () => {
   const strictOnly = FORMS.filter(({ needsStrict }) => needsStrict);

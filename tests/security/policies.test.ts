@@ -11,11 +11,16 @@ import { outputOf, refusalOf } from './support.ts';
 /** Answers for the programs itself, so that one which is wrongly allowed still does not run. */
 const wrapHost = (host) => ({
   request: (request, channel) =>
-    ['command', 'sh', 'py'].includes(request.kind) ? { stdout: 'ran', stderr: '', exitCode: 0 } : host.request(request, channel),
+    ['command', 'sh', 'py'].includes(request.kind)
+      ? { stdout: 'ran', stderr: '', exitCode: 0 }
+      : host.request(request, channel),
 });
 
 async function verdictOn(policy, script, options) {
-  const { error, stderr } = await run(`${policy.includes('policy @') ? policy : `policy @p = ${policy}`}\n${script}`, { wrapHost, ...options });
+  const { error, stderr } = await run(`${policy.includes('policy @') ? policy : `policy @p = ${policy}`}\n${script}`, {
+    wrapHost,
+    ...options,
+  });
   if (error && !error.code.endsWith('_DENIED')) throw new Error(stderr);
   return error ? 'denied' : 'allowed';
 }
@@ -65,22 +70,27 @@ describe('commands and code', () => {
   ]);
 
   test('a locked policy cannot be replaced', async () => {
-    expect(await refusalOf('policy @p = { locked: true }\nrun js { 1 } with { policy: {}, replace: true }')).toContain('locked');
+    expect(await refusalOf('policy @p = { locked: true }\nrun js { 1 } with { policy: {}, replace: true }')).toContain(
+      'locked',
+    );
   });
 });
 
 describe('the danger list', () => {
-  verdicts([
-    ['{}', 'run cmd { rm -r -f x }', 'denied'],
-    ['{}', 'run cmd { rm x }', 'allowed'],
-    ['{}', 'run cmd { git push origin --force }', 'denied'],
-    ['{}', 'run sh { sudo ls }', 'denied'],
-    ['{ danger: ["cmd:git:push:*:--force"] }', 'run cmd { git push origin --force }', 'allowed'],
-    ['{}', 'var @v = <.env>', 'denied'],
-    ['{ danger: ["fs:r:.env"] }', 'var @v = <.env>', 'allowed'],
-    ['{}', 'output "x" to ".claude/settings.json"', 'denied'],
-    ['{ credentials: { k: "TOKEN" } }', 'run cmd { ls } using creds:k', 'denied'],
-  ], { files: { '.env': 'A=1' } });
+  verdicts(
+    [
+      ['{}', 'run cmd { rm -r -f x }', 'denied'],
+      ['{}', 'run cmd { rm x }', 'allowed'],
+      ['{}', 'run cmd { git push origin --force }', 'denied'],
+      ['{}', 'run sh { sudo ls }', 'denied'],
+      ['{ danger: ["cmd:git:push:*:--force"] }', 'run cmd { git push origin --force }', 'allowed'],
+      ['{}', 'var @v = <.env>', 'denied'],
+      ['{ danger: ["fs:r:.env"] }', 'var @v = <.env>', 'allowed'],
+      ['{}', 'output "x" to ".claude/settings.json"', 'denied'],
+      ['{ credentials: { k: "TOKEN" } }', 'run cmd { ls } using creds:k', 'denied'],
+    ],
+    { files: { '.env': 'A=1' } },
+  );
 });
 
 describe('the network and MCP', () => {
@@ -106,20 +116,29 @@ describe('the network and MCP', () => {
 
 describe('files', () => {
   const DOCS = '{ allow: ["fs:r:docs/**", "fs:w:@root/out/**"] }';
-  const files = { 'docs/a.md': 'a', 'docs/.hidden': 'h', 'private/b.md': 'b', 'out/c.md': 'c', 'lib.mld': 'var @x = 1' };
-  verdicts([
-    [DOCS, 'var @v = [<docs/a.md>, <docs/.hidden>, <out/c.md>]', 'allowed'],
-    [DOCS, 'var @v = <private/b.md>?', 'denied'],
-    [DOCS, 'var @v = `x <private/b.md>`', 'denied'],
-    [DOCS, 'var @v = <docs/../private/b.md>', 'denied'],
-    [DOCS, 'var @v = <*/*.md>', 'denied'],
-    [DOCS, 'import "./lib.mld" as @lib', 'denied'],
-    [DOCS, 'import { @standard } from "@mlld/policy"', 'allowed'],
-    [DOCS, 'output "x" to "out/new/d.md"', 'allowed'],
-    [DOCS, 'append "x" to "docs/a.md"', 'denied'],
-    ['{ deny: ["fs:r:private/**"] }', 'var @v = <private/b.md>', 'denied'],
-    ['{ deny: ["fs:w"] }', 'var @v = <docs/a.md>', 'allowed'],
-  ], { files });
+  const files = {
+    'docs/a.md': 'a',
+    'docs/.hidden': 'h',
+    'private/b.md': 'b',
+    'out/c.md': 'c',
+    'lib.mld': 'var @x = 1',
+  };
+  verdicts(
+    [
+      [DOCS, 'var @v = [<docs/a.md>, <docs/.hidden>, <out/c.md>]', 'allowed'],
+      [DOCS, 'var @v = <private/b.md>?', 'denied'],
+      [DOCS, 'var @v = `x <private/b.md>`', 'denied'],
+      [DOCS, 'var @v = <docs/../private/b.md>', 'denied'],
+      [DOCS, 'var @v = <*/*.md>', 'denied'],
+      [DOCS, 'import "./lib.mld" as @lib', 'denied'],
+      [DOCS, 'import { @standard } from "@mlld/policy"', 'allowed'],
+      [DOCS, 'output "x" to "out/new/d.md"', 'allowed'],
+      [DOCS, 'append "x" to "docs/a.md"', 'denied'],
+      ['{ deny: ["fs:r:private/**"] }', 'var @v = <private/b.md>', 'denied'],
+      ['{ deny: ["fs:w"] }', 'var @v = <docs/a.md>', 'allowed'],
+    ],
+    { files },
+  );
 
   test.each([
     ['docs/link.md', 'private/b.md', 'var @v = <docs/link.md>'],
@@ -158,8 +177,16 @@ describe('label flow', () => {
     ['{ labels: { secret: { deny: ["op:show"], locked: true } } }', SCRIPT + EXCUSE, 'denied'],
     ['{ labels: { secret: { deny: ["op:show"] } } }', SCRIPT + EXCUSE.replace('privileged', ''), 'denied'],
     ['{ labels: { secret: { deny: ["op:cmd"] } } }', `${SCRIPT}output @key to "k"\nrun cmd { cat k }`, 'denied'],
-    ['{ labels: { secret: { deny: ["op:cmd"] } }, auth: { c: { from: "env:HOME", as: "T" } } }', 'run cmd { ls } using auth:c', 'denied'],
-    ['{ labeling: { unlabeled: "untrusted" }, labels: { "src:cmd": { allow: ["op:cmd:git"] } } }', 'var @o = cmd { ls }\nrun cmd { cat @o }', 'denied'],
+    [
+      '{ labels: { secret: { deny: ["op:cmd"] } }, auth: { c: { from: "env:HOME", as: "T" } } }',
+      'run cmd { ls } using auth:c',
+      'denied',
+    ],
+    [
+      '{ labeling: { unlabeled: "untrusted" }, labels: { "src:cmd": { allow: ["op:cmd:git"] } } }',
+      'var @o = cmd { ls }\nrun cmd { cat @o }',
+      'denied',
+    ],
     ['{ labels: { "src:cmd": { allow: ["op:cmd:git"] } } }', 'var @o = cmd { ls }\nrun cmd { cat @o }', 'allowed'],
   ]);
 
@@ -170,7 +197,9 @@ exe llm @ask(x) = "answer"
 var pii @page = <a.txt>
 var @own = "literal"
 show \`@page.mx.labels @own.mx.labels @input.cli.mx.labels @ask({ deep: [<a.txt>] }).mx.labels @ask(@own).mx.labels\``;
-    expect(await outputOf(script, { files: { 'a.txt': 'a' } })).toBe('["pii","untrusted"] [] ["untrusted"] ["untrusted","llm","influenced"] ["llm"]\n');
+    expect(await outputOf(script, { files: { 'a.txt': 'a' } })).toBe(
+      '["pii","untrusted"] [] ["untrusted"] ["untrusted","llm","influenced"] ["llm"]\n',
+    );
   });
 
   test('a denial names the rule, its policy and where the label entered', async () => {
@@ -238,7 +267,8 @@ describe('flow: "strict"', () => {
 });
 
 test('the profile is the first that the policy permits', async () => {
-  const profiles = 'profiles { full: { requires: { sh, network } }, git: { requires: { cmd: [git] } }, bare: { requires: {} } }\nshow @mx.profile';
+  const profiles =
+    'profiles { full: { requires: { sh, network } }, git: { requires: { cmd: [git] } }, bare: { requires: {} } }\nshow @mx.profile';
   expect(await outputOf(profiles)).toBe('full\n');
   expect(await outputOf(`policy @p = { deny: ["network"] }\n${profiles}`)).toBe('git\n');
   expect(await outputOf(`policy @p = { allow: ["js"] }\n${profiles}`)).toBe('bare\n');

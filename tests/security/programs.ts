@@ -64,10 +64,10 @@ const BY_RESULT = {
     '$t.padStart($n, $t).padEnd($n)',
     '$t.slice(0, 3).repeat($n % 3)',
     '$l.join($t)',
-    '`$l[$n]`',
-    '`$l[-1]`',
-    '`$l.at($n)`',
-    '`$o[$t]`',
+    '"$l[$n]"',
+    '"$l[-1]"',
+    '"$l.at($n)"',
+    '"$o[$t]"',
     '`$o.a $o.bb $o.b`',
     '$t == "a" ? "yes" : "no"',
     '$t && "and"',
@@ -99,7 +99,7 @@ const BY_RESULT = {
     '@keep($t).mx.text',
     '@keepStructured($o).mx.text',
     '@pretty($o).mx.text',
-    '`@same($l).mx.text`',
+    '"@same($l).mx.text"',
     '[ let @r = try @fails($t); => @r.ok ? "ok" : @r.error.message ]',
     '[ let @r = try [ if $t == "a" [ let @x = @t1.nothing ]; => "ok" ]; => `@r.ok` ]',
     '[ let @r = try [ let @unused = @fails($t); @fails($t); => "ok" ]; => `@r.ok` ]',
@@ -206,7 +206,10 @@ export function programOf(steps, isStrict) {
     return { name: `${form.type}${earlier[form.type].push(usesSecret) - 1}`, text, usesSecret };
   });
   const body = results.map(({ name, text }) => `var @${name} = ${text}`).join('\n');
-  return { results, source: (secret) => `${isStrict ? 'policy @strict = { flow: "strict" }' : ''}${PRELUDE(secret)}${body}` };
+  return {
+    results,
+    source: (secret) => `${isStrict ? 'policy @strict = { flow: "strict" }' : ''}${PRELUDE(secret)}${body}`,
+  };
 }
 
 export async function resultsOf(source, options) {
@@ -220,7 +223,10 @@ export async function resultsOf(source, options) {
   const observe = ({ value, label }) => ({ json: textOf(value), isSecret: table.has(label, 'secret') });
   const values = module.definedCells.map((cell) => {
     const fields = isContainer(dataOf(cell.value)) ? entriesOf(table, cell) : [];
-    return [cell.name, { ...observe(cell), fields: Object.fromEntries(fields.map(([key, field]) => [key, observe(field)])) }];
+    return [
+      cell.name,
+      { ...observe(cell), fields: Object.fromEntries(fields.map(([key, field]) => [key, observe(field)])) },
+    ];
   });
   return { values: Object.fromEntries(values), printedInClear };
 }

@@ -31,6 +31,8 @@ export interface Prototype {
   entry: number;
   end: number;
   registers: number;
+  /** It may give `done`, `continue` or `skip` to a loop outside it. */
+  steersLoops: boolean;
   /** Innermost first. */
   handlers: Handler[];
 }

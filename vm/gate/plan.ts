@@ -44,6 +44,8 @@ export class Plan {
   readonly needsProof: boolean;
   /** The operation can be left alone if the labels of its inputs are quiet too. */
   readonly isQuiet: boolean;
+  /** The targets of each program of a command apart, so that an exception for one does not cover the rest. */
+  private readonly parts: string[][];
   private readonly others: readonly Watcher[];
   private readonly byLabel = new Map<LabelId, Findings>();
 
@@ -60,6 +62,15 @@ export class Plan {
     this.whole = byPhase(whole);
     this.others = watchers.filter((watcher) => !whole.includes(watcher) && !watcher.trigger.startsWith('op:'));
     this.targets = targetsOf(policy, [...inherited, ...labels]);
+    const programs = labels.filter(
+      (label) => label.startsWith('op:cmd:') && !labels.some((other) => other.startsWith(`${label}:`)),
+    );
+    const labelsOf = (program: string): string[] =>
+      labels.filter((label) => !label.startsWith('op:cmd:') || covers(label, program));
+    this.parts =
+      programs.length > 1
+        ? programs.map((each) => targetsOf(policy, [...inherited, ...labelsOf(each)]))
+        : [this.targets];
     this.needsProof = asksForProof(policy, this.targets);
     // What a call will return is not known, so a watcher of results always has to look.
     const watchesResults = this.others.some(({ timing }) => timing !== 'before');
@@ -77,7 +88,7 @@ export class Plan {
 
   private examine(labels: readonly string[]): Findings {
     const watching = this.others.filter(({ trigger }) => labels.some((label) => covers(trigger, label)));
-    const objections = flowObjections(this.policy, labels, this.targets, this.acts);
+    const objections = this.parts.flatMap((targets) => flowObjections(this.policy, labels, targets, this.acts));
     const derived = derivedLabels(this.policy, [...labels, ...this.description.labels]);
     return {
       ...byPhase(watching),

@@ -58,6 +58,7 @@ class ParallelLoop {
   private fatal: MlldError | undefined;
   /** The first pass that said `done`. */
   private lastIndex = Number.POSITIVE_INFINITY;
+  private heldBack = 0;
   private isWaitingForPass = false;
 
   /** `groupInput` is undefined for a `for`. */
@@ -96,6 +97,7 @@ class ParallelLoop {
   private settle(child: Fiber, index: number, outcome: Outcome): void {
     this.running.delete(child);
     this.outcomes[index] = outcome;
+    this.heldBack = child.table.join(this.heldBack, child.frame.heldBack);
     const signal = 'result' in outcome && outcome.result.value instanceof Signal ? outcome.result.value : undefined;
     if ('error' in outcome && outcome.error.details.fatal) this.fatal ??= outcome.error;
     else if (signal && this.groupInput) {
@@ -110,6 +112,7 @@ class ParallelLoop {
     const { table } = fiber;
     const results = new Draft(table, []);
     const markers: Labelled[] = [];
+    if (!this.groupInput) results.dependOn(this.heldBack);
     for (let index = 0; index < this.outcomes.length && index <= this.lastIndex; index++) {
       const outcome = this.outcomes[index];
       const { value, label } = 'result' in outcome ? outcome.result : this.markerFor(index, outcome.error);

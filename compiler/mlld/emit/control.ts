@@ -126,6 +126,7 @@ function emitSignal(e: Emitter, each: Node<'signal'>): void {
     const payload = value ? operand(e, value) : e.allocate();
     if (!value) e.emit(each, 'Undefined', payload);
     e.cross();
+    if (signal !== 'retry') e.fn.steersLoops = true;
     e.emit(each, 'Signal', signal, payload);
   } else {
     if (exit.register === undefined) operand(e, value ?? literal(each, null));

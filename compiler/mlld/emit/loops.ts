@@ -124,7 +124,10 @@ function emitParallel(e: Emitter, loop: Node<'for'>, iteration: number, dst: num
   e.emit(loop, 'Parallel', item, iteration, capOperand, paceOperand, 0, e.constant(null), end);
   e.fork(0, { leftover: inForStatement(e) }, () => {
     bindItem(e, loop, item, iteration);
-    if (loop.filter) jumpIf(e, loop.filter, false, skipped);
+    if (loop.filter) {
+      e.fn.steersLoops = true;
+      jumpIf(e, loop.filter, false, skipped);
+    }
     if (dst === undefined) passStatement(e, loop);
     give(e, dst === undefined ? literal(loop, null) : loop.action);
     e.fn.place(skipped);
