@@ -1,7 +1,7 @@
 // Builds dist/: the launcher, the pieces that it loads on demand, and a V8 code cache for each.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { chmodSync, readFileSync, rmSync } from 'node:fs';
+import { chmodSync, copyFileSync, readFileSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { build } from 'rolldown';
 import { globSync } from 'tinyglobby';
@@ -97,4 +97,6 @@ await Promise.all([
   ...LAZY_LIBRARIES.map((library) => bundle({ [pieceOf(library)]: createRequire(import.meta.url).resolve(library) })),
 ]);
 chmodSync('dist/mlld.cjs', 0o755);
+// A file of its own, as some package managers hide the name that a command was called by.
+copyFileSync('dist/mlld.cjs', 'dist/mlldx.cjs');
 execFileSync(process.execPath, ['scripts/code-cache.cjs'], { stdio: ['ignore', 'ignore', 'inherit'] });

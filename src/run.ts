@@ -10,14 +10,22 @@ import { NodeHost, type NodeHostOptions } from './host/node-host.ts';
 import { withSecurity } from './host/security.ts';
 import { type Program, withEmbedded } from './modules/program.ts';
 
+/** A run that a signal stopped has neither. */
+export interface Ending {
+  module?: Module;
+  error?: MlldError;
+}
+
 export interface ExecutionOptions extends RunOptions, Omit<NodeHostOptions, 'folder'> {
   /** Puts another Host around the real one. */
   wrapHost?(host: Host): Host;
   /** The run keeps nothing of its own on disk: no cache, ledger or checkpoint. */
   ephemeral?: boolean;
   /** Awaited by whoever started the run, however it ends, once its children are gone. */
-  onEnd?(succeeded: boolean): Promise<void> | void;
+  onEnd?(succeeded: boolean, ending?: Ending): Promise<void> | void;
 }
+
+export const isOn = (variable: string | undefined): boolean => variable === 'true' || variable === '1';
 
 function countFrom(env: NodeJS.ProcessEnv, name: string): number | undefined {
   if (!env[name]) return undefined;

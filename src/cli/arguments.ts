@@ -3,6 +3,8 @@ import { type Dict, setKey } from '../../vm/values/value.ts';
 
 export interface Flag {
   short?: string;
+  /** Other long names for it. */
+  aliases?: readonly string[];
   /** Names its value in the help. A flag without one is a switch. */
   value?: string;
   /** The value may be left out, and is then ''. Before the script is named, only `--flag=VALUE` gives one. */
@@ -44,19 +46,21 @@ export function parseArguments(words: string[], known: Flags, takesPayload = fal
       continue;
     }
     const [, dashes, name, attached] = /^(--?)([^=]*)(?:=(.*))?/s.exec(word) as string[];
-    const long = isOurs
-      ? Object.keys(known).find((each) => name === (dashes === '--' ? each : known[each].short))
-      : undefined;
+    const isNamed = (each: string): boolean =>
+      dashes === '-' ? name === known[each].short : name === each || Boolean(known[each].aliases?.includes(name));
+    const long = isOurs ? Object.keys(known).find(isNamed) : undefined;
     const isAfterScript = parsed.positionals.length > 0 || parsed.flags.has('eval');
     const hasValue = attached !== undefined || isValue(words[at + 1]);
     if (long) {
       const { value: placeholder, optional, choices } = known[long];
-      if (!placeholder && attached !== undefined) throw usageError(`--${long} takes no value`);
+      const hint = takesPayload ? `To give the script its own --${long}, put it after --` : 'See mlld --help';
+      if (!placeholder && attached !== undefined) throw new MlldError('USAGE', `--${long} takes no value`, { hint });
       const isBare = !placeholder || (optional && !(isAfterScript && hasValue));
-      const value = attached ?? (isBare ? '' : words[++at]);
-      if (value === undefined) throw usageError(`--${long} needs a value: ${placeholder}`);
+      // Taking the next flag as a value would switch that flag off unnoticed.
+      const value = attached ?? (isBare ? '' : hasValue ? words[++at] : undefined);
+      if (value === undefined) throw new MlldError('USAGE', `--${long} needs a value: ${placeholder}`, { hint });
       if (choices && !choices.includes(value))
-        throw usageError(`--${long} must be ${choices.join(' or ')}, not '${value}'`);
+        throw new MlldError('USAGE', `--${long} must be ${choices.join(' or ')}, not '${value}'`, { hint });
       parsed.flags.set(long, value);
       parsed.lists.set(long, [...(parsed.lists.get(long) ?? []), value]);
     } else if (takesPayload && isAfterScript) {

@@ -9,9 +9,9 @@ function table(rows: string[][]): string {
 
 function flagTable(flags: Flags): string {
   return table(
-    Object.entries(flags).map(([name, { short, value, optional, help }]) => [
+    Object.entries(flags).map(([name, { short, aliases, value, optional, help }]) => [
       `${short ? `-${short},` : '   '} --${name} ${optional ? `[${value}]` : (value ?? '')}`,
-      help,
+      aliases ? `${help} (also --${aliases.join(', --')})` : help,
     ]),
   );
 }
@@ -21,6 +21,7 @@ export function helpFor(entry: CommandEntry | undefined, flags: Flags): string {
   const usages = [
     ['mlld FILE [--name value …]', 'Run a .mld, .mld.md or .mldc file; other flags become @input.cli'],
     ['mlld -e CODE', 'Run some code'],
+    ['mlldx …', 'The same as mlld --ephemeral …'],
     ...Object.values(COMMANDS).map(({ usage, summary }) => [`mlld ${usage}`, summary]),
   ];
   return `mlld runs scripts that orchestrate language models.\n\nUsage:\n${table(usages)}\n\nOptions:\n${flagTable(flags)}\n`;

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-// The `mlld` command. It loads each piece of the bundle with the V8 code cache that the build left beside it,
+// The `mlld` and `mlldx` commands. It loads each piece of the bundle with the V8 code cache that the build left beside it,
 // which saves most of the time that parsing and compiling the JavaScript would take.
 import { readFileSync } from 'node:fs';
 import { Script } from 'node:vm';
@@ -34,6 +34,8 @@ function load(name: string): Exports {
   );
   return piece.exports;
 }
+
+if (__filename.endsWith('mlldx.cjs')) process.env.MLLD_EPHEMERAL = 'true';
 
 export const { main } = load('./main.cjs') as typeof import('./main.ts');
 

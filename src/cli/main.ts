@@ -1,43 +1,38 @@
-import { toMlldError } from '../../vm/errors.ts';
 import { VERSION } from '../installation.ts';
-import { parseArguments } from './arguments.ts';
-import { COMMON_FLAGS } from './command.ts';
+import { type Arguments, parseArguments } from './arguments.ts';
+import { COMMON_FLAGS, type Command } from './command.ts';
 import { COMMANDS } from './commands.ts';
 import { runScript } from './run-script.ts';
-import { PIPE_CLOSED, Terminal } from './terminal.ts';
+import { Terminal } from './terminal.ts';
 
-async function dispatch(words: string[], terminal: Terminal): Promise<number> {
-  const entry = Object.hasOwn(COMMANDS, words[0]) ? COMMANDS[words[0]] : undefined;
-  const command = entry ? await entry.load() : runScript;
-  const flags = { ...command.flags, ...COMMON_FLAGS };
-  const args = parseArguments(words.slice(entry ? 1 : 0), flags, command.takesPayload);
-  if (args.flags.has('version')) terminal.write('stdout', `mlld version ${VERSION}\n`);
-  else if (args.flags.has('help') || words.length === 0)
-    terminal.write('stdout', (await import('./help.ts')).helpFor(entry, flags));
-  else return (await command.run(args, terminal)) ?? 0;
-  return 0;
-}
-
-async function report(thrown: unknown, words: string[], terminal: Terminal): Promise<number> {
-  const error = toMlldError(thrown);
-  // Whoever was reading has all that they wanted.
-  if (error.code === PIPE_CLOSED) return 0;
-  const { formatError } = await import('../diagnostics.ts');
-  const colour = require('node:tty').isatty(2) && !process.env.NO_COLOR;
-  const debug = words.includes('--debug') || words.includes('-d');
-  terminal.write('stderr', formatError(error, { cwd: process.cwd(), colour, debug }));
-  return 1;
+/** Flags that stand for variables are set as variables, so that they also hold for every mlld that this one starts. */
+async function carryOut(command: Command, args: Arguments, terminal: Terminal): Promise<number> {
+  const { env } = process;
+  const settings = args.lists.get('mlld-env');
+  if (settings) Object.assign(env, ...settings.map((await import('../jobs/variables.ts')).variablesIn));
+  if (args.flags.has('ephemeral')) env.MLLD_EPHEMERAL = 'true';
+  const withHeap = env.MLLD_HEAP && (await import('../jobs/heap.ts')).restartWithHeap(env.MLLD_HEAP);
+  return (await (withHeap || command.run(args, terminal))) ?? 0;
 }
 
 /** Runs a command line, and gives its exit status. */
 export async function main(words: string[]): Promise<number> {
   const terminal = new Terminal();
+  let args: Arguments | undefined;
   try {
-    const status = await dispatch(words, terminal);
+    const entry = Object.hasOwn(COMMANDS, words[0]) ? COMMANDS[words[0]] : undefined;
+    const command = entry ? await entry.load() : runScript;
+    const flags = { ...command.flags, ...COMMON_FLAGS };
+    args = parseArguments(words.slice(entry ? 1 : 0), flags, command.takesPayload);
+    let status = 0;
+    if (args.flags.has('version')) terminal.write('stdout', `mlld version ${VERSION}\n`);
+    else if (args.flags.has('help') || words.length === 0)
+      terminal.write('stdout', (await import('./help.ts')).helpFor(entry, flags));
+    else status = await carryOut(command, args, terminal);
     terminal.flush();
     return status;
   } catch (thrown) {
     // If the report cannot be written either, the status must still say that the run failed.
-    return report(thrown, words, terminal).catch(() => 1);
+    return import('./report.ts').then(({ report }) => report(thrown, args, terminal)).catch(() => 1);
   }
 }

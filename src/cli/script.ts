@@ -1,11 +1,12 @@
 // The script that a command line names.
 import { basename, dirname, resolve } from 'node:path';
-import type { SourceMode } from '../../vm/bytecode/chunk.ts';
+import type { Source, SourceMode } from '../../vm/bytecode/chunk.ts';
 import { MlldError } from '../../vm/errors.ts';
 import { namesIn, readBytes, statOf } from '../host/files.ts';
 import { type Compiler, cacheFolder, cachingCompiler } from '../modules/cache.ts';
 import { decodeProgram, type Program, unlinked } from '../modules/program.ts';
-import { readSource, sourceOf } from '../modules/sources.ts';
+import { modeOf, readSource, sourceOf } from '../modules/sources.ts';
+import { isOn } from '../run.ts';
 import { type Arguments, type Flags, usageError } from './arguments.ts';
 
 export const SCRIPT_FLAGS: Flags = {
@@ -15,25 +16,37 @@ export const SCRIPT_FLAGS: Flags = {
     choices: ['strict', 'markdown'],
     help: 'Read the file as strict or markdown, whatever its name',
   },
+  markdown: { aliases: ['md', 'loose'], help: 'The same as --mode markdown' },
   'no-cache': { help: 'Neither read nor write cached bytecode' },
 };
 
 export const compilerFor = ({ flags }: Arguments): Compiler =>
-  cachingCompiler(flags.has('no-cache') ? undefined : cacheFolder(process.env));
+  cachingCompiler(flags.has('no-cache') || isOn(process.env.MLLD_EPHEMERAL) ? undefined : cacheFolder(process.env));
+
+/** The mode that the command line or MLLD_STRICT asks for, if either does. */
+function chosenMode({ flags }: Arguments, file: string): SourceMode | undefined {
+  const { MLLD_STRICT } = process.env;
+  if (flags.has('mode')) return flags.get('mode') as SourceMode;
+  if (flags.has('markdown') || MLLD_STRICT === '0') return 'markdown';
+  return MLLD_STRICT === '1' && modeOf(file) === 'markdown' && !/\.md$/i.test(file) ? 'strict' : undefined;
+}
 
 export async function loadScript(args: Arguments, commands: string[] = []): Promise<Program> {
-  const { flags, positionals } = args;
-  const code = flags.get('eval');
-  const mode = flags.get('mode') as SourceMode | undefined;
-  const [file, stray] = code === undefined ? positionals : ['(eval)', ...positionals];
+  const code = args.flags.get('eval');
+  const [file, stray] = code === undefined ? args.positionals : ['(eval)', ...args.positionals];
   if (file === undefined) throw usageError('No script was given');
+  const mode = chosenMode(args, file);
   const path = resolve(file);
-  if (code === undefined && !statOf(path)) {
+  const isFile = code === undefined && !/^(?:https?:\/\/|\/dev\/stdin$)/.test(file);
+  if (isFile && !statOf(path)) {
     const near = { name: basename(path), candidates: [...namesIn(dirname(path)), ...commands] };
     throw new MlldError('FILE_NOT_FOUND', `File not found: ${file}`, { near });
   }
   if (stray !== undefined) throw usageError(`Unknown option: ${stray}`);
-  if (/\.mldc$/i.test(path)) return decodeProgram(readBytes(path), path);
-  const source = code === undefined ? readSource(path, mode) : sourceOf(code, mode ?? 'strict');
-  return unlinked(path, await compilerFor(args)(source, path));
+  const compile = async (source: Source, at = path): Promise<Program> =>
+    unlinked(at, await compilerFor(args)(source, at));
+  if (code !== undefined) return compile(sourceOf(code, mode ?? 'strict'));
+  if (isFile) return /\.mldc$/i.test(path) ? decodeProgram(readBytes(path), path) : compile(readSource(path, mode));
+  const { name, source } = await (await import('../jobs/outside-script.ts')).receiveScript(file, mode);
+  return compile(source, resolve(`(${name})`));
 }

@@ -1,3 +1,9 @@
 import type { CommandEntry } from '../cli/command.ts';
 
-export const JOB_COMMANDS: Readonly<Record<string, CommandEntry>> = {};
+export const JOB_COMMANDS: Readonly<Record<string, CommandEntry>> = {
+  run: {
+    usage: 'run [NAME] [--name value …]',
+    summary: "Run one of the project's scripts by name, or list them",
+    load: async () => (await import('./named-scripts.ts')).run,
+  },
+};

@@ -1,3 +1,4 @@
+import type { Channel, Host, Reply, Request } from '../../vm/host.ts';
 import type { Arguments, Flags } from '../cli/arguments.ts';
 import type { Program } from '../modules/program.ts';
 import type { ExecutionOptions } from '../run.ts';
@@ -14,3 +15,38 @@ export interface RunFeature {
   flags: Flags;
   configure(options: ExecutionOptions, job: Job): ExecutionOptions | Promise<ExecutionOptions>;
 }
+
+/** A feature that is loaded only if one of its flags is given. */
+export const whenFlagged = (flags: Flags, load: () => Promise<Pick<RunFeature, 'configure'>>): RunFeature => ({
+  flags,
+  configure: (options, job) =>
+    Object.keys(flags).some((name) => job.args.flags.has(name))
+      ? load().then(({ configure }) => configure(options, job))
+      : options,
+});
+
+export type Interceptor = (request: Request, channel: Channel, inner: Host) => Reply | Promise<Reply>;
+
+/** Gives `intercept` every request, ahead of the Hosts that the options already have. */
+export const intercepting = (options: ExecutionOptions, intercept: Interceptor): ExecutionOptions => ({
+  ...options,
+  wrapHost(host) {
+    const inner = options.wrapHost?.(host) ?? host;
+    return { request: (request, channel) => intercept(request as Request, channel, inner) as never };
+  },
+});
+
+/** Adds a last step, which is taken even if an earlier one fails. */
+export const endingWith = (
+  options: ExecutionOptions,
+  onEnd: NonNullable<ExecutionOptions['onEnd']>,
+): ExecutionOptions => ({
+  ...options,
+  async onEnd(succeeded, ending) {
+    try {
+      await options.onEnd?.(succeeded, ending);
+    } finally {
+      await onEnd(succeeded, ending);
+    }
+  },
+});

@@ -1,0 +1,44 @@
+import { MlldError, messageOf } from '../../vm/errors.ts';
+import { toMilliseconds } from '../../vm/values/operators.ts';
+import { usageError } from '../cli/arguments.ts';
+
+/** setTimeout treats anything longer as no time at all. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** A time limit that a flag has set. */
+export class Deadline {
+  private readonly milliseconds: number;
+  private readonly timers = new Set<NodeJS.Timeout>();
+
+  constructor(
+    private readonly flag: string,
+    private readonly written: string,
+  ) {
+    try {
+      this.milliseconds = toMilliseconds(written, flag);
+    } catch (error) {
+      throw usageError(messageOf(error));
+    }
+    if (this.milliseconds < 1 || this.milliseconds > MAX_TIMER_MS) throw usageError(`${flag} must be from 1ms to 24d`);
+  }
+
+  /** Fails if the work is not done in time, counted from now. `onLate` should stop it. */
+  race<T>(work: Promise<T>, what: string, onLate?: () => void): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const timer = setTimeout(() => {
+        reject(new MlldError('TIMEOUT', `${what} timed out (${this.flag} ${this.written})`));
+        onLate?.();
+      }, this.milliseconds);
+      this.timers.add(timer);
+      work.then(resolve, reject).finally(() => {
+        clearTimeout(timer);
+        this.timers.delete(timer);
+      });
+    });
+  }
+
+  /** For work that will now never settle. */
+  clear(): void {
+    for (const timer of this.timers) clearTimeout(timer);
+  }
+}

@@ -1,0 +1,81 @@
+// `--inject` and `--state`: modules and data that come from the command line.
+import { dirname, join, resolve } from 'node:path';
+import { parseJson } from '../../vm/builtins/parsers.ts';
+import type { Imported } from '../../vm/host.ts';
+import { type Data, type Dict, isDict } from '../../vm/values/value.ts';
+import { usageError } from '../cli/arguments.ts';
+import { expandHome, findProjectRoot, readText } from '../host/files.ts';
+import { FileLabels } from '../host/security/file-labels.ts';
+import { andThen } from '../host/security/later.ts';
+import { Ledger } from '../host/security/ledger.ts';
+import { isWorthRecording } from '../host/security/recording.ts';
+import { compileAfresh } from '../modules/cache.ts';
+import { modeOf, sourceOf } from '../modules/sources.ts';
+import { intercepting, type RunFeature } from './feature.ts';
+
+/** The names that the VM answers itself, and so cannot be modules. */
+const BUILT_IN = /^@(?:input|stdin|now|root|base)$/i;
+
+const fileIn = (value: string): string | undefined =>
+  value[0] === '@' ? resolve(expandHome(value.slice(1))) : undefined;
+
+function jsonIn(text: string): Data {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The payload and the state start without labels, so they must not be filled from a file that has some. */
+function objectIn(value: string, flag: string, folder: string): Dict {
+  const file = fileIn(value);
+  const labels = file ? new FileLabels(new Ledger(findProjectRoot(folder))).under([file]) : [];
+  if (isWorthRecording(labels))
+    throw usageError(`${flag} would lose the labels of ${value.slice(1)}. Use --inject @NAME=${value} and import it`);
+  const data = parseJson(file ? readText(file) : value, `${flag} is not valid JSON`);
+  if (isDict(data)) return data;
+  throw usageError(`${flag} needs a JSON object`);
+}
+
+function stateIn(value: string, folder: string): Dict {
+  if (/^(?:@|\s*[{[])/.test(value)) return objectIn(value, '--state', folder);
+  const [, key, text] = /^([^=]+)=(.*)$/s.exec(value) ?? [];
+  if (!key) throw usageError('--state needs KEY=VALUE, a JSON object or @FILE');
+  const data = jsonIn(text);
+  return { [key]: data === undefined ? text : data };
+}
+
+async function moduleIn(name: string, value: string, folder: string): Promise<Imported> {
+  const file = fileIn(value);
+  const path = file ?? join(folder, `(${name.replaceAll('/', ' ')})`);
+  const text = file ? readText(file) : value;
+  if (jsonIn(text) !== undefined || /^\s*[{[]/.test(value) || /\.json$/i.test(path)) {
+    parseJson(text, `--inject ${name} is not valid JSON`);
+    return { kind: 'data', path, text };
+  }
+  return { kind: 'module', path, chunk: await compileAfresh(sourceOf(text, file ? modeOf(file) : 'strict'), path) };
+}
+
+export const configure: RunFeature['configure'] = async (options, { args, program }) => {
+  const folder = dirname(program.path);
+  const modules = new Map<string, Imported>();
+  let payload: Dict = {};
+  let state: Dict = {};
+  for (const injection of args.lists.get('inject') ?? []) {
+    const [, name, value] = /^(@[\w./-]+)=(.*)$/s.exec(injection) ?? [];
+    if (!name) throw usageError('--inject needs @NAME=VALUE');
+    if (BUILT_IN.test(name)) throw usageError(`--inject cannot replace ${name}`);
+    if (/^@payload$/i.test(name)) payload = { ...payload, ...objectIn(value, '--inject @payload', folder) };
+    else if (/^@state$/i.test(name)) state = { ...state, ...objectIn(value, '--inject @state', folder) };
+    else modules.set(name, await moduleIn(name, value, folder));
+  }
+  for (const value of args.lists.get('state') ?? []) state = { ...state, ...stateIn(value, folder) };
+  const paths = new Set(Array.from(modules.values(), ({ path }) => path));
+  const input = { ...options.input, channel: 'cli', payload: { ...payload, ...options.input?.payload } } as const;
+  return intercepting({ ...options, input, state }, (request, channel, inner) => {
+    if (request.kind === 'labels' && request.paths.some((path) => paths.has(path)))
+      return andThen(inner.request<'labels'>(request, channel), (labels) => [...labels, 'src:dynamic']);
+    return (request.kind === 'import' && modules.get(request.specifier)) || inner.request(request, channel);
+  });
+};

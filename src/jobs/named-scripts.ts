@@ -1,0 +1,97 @@
+// `mlld run`: the scripts of a project, and the user's own, by name.
+import { join, relative, resolve } from 'node:path';
+import { parseJson } from '../../vm/builtins/parsers.ts';
+import { MlldError } from '../../vm/errors.ts';
+import { getKey, isDict } from '../../vm/values/value.ts';
+import { type Arguments, usageError } from '../cli/arguments.ts';
+import type { Command } from '../cli/command.ts';
+import { report } from '../cli/report.ts';
+import { compilerFor, loadScript } from '../cli/script.ts';
+import { expandHome, findProjectRoot, namesIn, readText, statOf } from '../host/files.ts';
+import { link, type Program } from '../modules/program.ts';
+import { durability } from './durability.ts';
+import { INJECT_FLAGS, JOB_FLAGS, TRACE_FLAGS } from './flags.ts';
+import { runJob } from './runner.ts';
+
+const GLOBAL_FOLDER = '~/.llm/run';
+const ENTRY_FILES = ['index.mld', 'main.mld', 'index.mld.md', 'main.mld.md'];
+
+function projectFolder(): string {
+  const root = findProjectRoot(process.cwd());
+  const path = join(root, 'mlld-config.json');
+  const config = statOf(path) ? parseJson(readText(path), `${path} is not valid JSON`) : {};
+  const folder = (isDict(config) ? getKey(config, 'scriptDir') : undefined) ?? 'llm/run';
+  if (typeof folder !== 'string') throw new MlldError('CONFIG', `scriptDir in ${path} must be the path of a folder`);
+  return resolve(root, expandHome(folder));
+}
+
+/** By name, in order. A file wins over a folder of the same name. */
+function scriptsIn(folder: string): Map<string, string> {
+  const names = new Set(namesIn(folder).map((name) => name.replace(/\.mld(\.md)?$/, '')));
+  const scripts = new Map<string, string>();
+  for (const name of [...names].sort()) {
+    const places = [`${name}.mld`, ...ENTRY_FILES.map((file) => join(name, file)), `${name}.mld.md`];
+    const found = places.map((place) => join(folder, place)).find((path) => statOf(path)?.isFile());
+    if (found) scripts.set(name, found);
+  }
+  return scripts;
+}
+
+function listing(title: string, names: string[]): string[] {
+  return names.length > 0 ? [`${title}:`, ...names.map((name) => `  ${name}`)] : [];
+}
+
+/** Compiles the script and what it imports by name, so that a slip in either is found before anything is spent. */
+async function preflight(args: Arguments): Promise<Program> {
+  const program = await loadScript(args);
+  await link(program.path, program.chunk, compilerFor(args));
+  return program;
+}
+
+export const run: Command = {
+  takesPayload: true,
+  flags: {
+    ...JOB_FLAGS,
+    ...INJECT_FLAGS,
+    ...TRACE_FLAGS,
+    ...durability.flags,
+    'no-warn': { help: 'No effect: the check before a run gives only errors' },
+  },
+
+  async run(args, terminal) {
+    const [name, ...strays] = args.positionals;
+    const folder = projectFolder();
+    const [local, global] = [folder, expandHome(GLOBAL_FOLDER)].map(scriptsIn);
+    const shown = relative('', folder) || '.';
+    const lines = [
+      ...listing(`Available scripts in ${shown}`, [...local.keys()]),
+      ...listing(
+        `Global scripts in ${GLOBAL_FOLDER}`,
+        [...global.keys()].filter((each) => !local.has(each)),
+      ),
+    ];
+    if (lines.length === 0) lines.push(`No scripts found in ${shown} or ${GLOBAL_FOLDER}`);
+    if (name === undefined) {
+      terminal.write('stdout', `${lines.join('\n')}\n`);
+      return 0;
+    }
+    const path = local.get(name) ?? global.get(name);
+    if (!path) {
+      throw new MlldError('FILE_NOT_FOUND', `Script "${name}" not found.`, {
+        near: { name, candidates: [...local.keys(), ...global.keys()] },
+        notes: lines.map((text) => ({ text })),
+      });
+    }
+    if (strays.length > 0) throw usageError(`Unknown option: ${strays[0]}`);
+    let program: Program;
+    try {
+      program = await preflight({ ...args, positionals: [path] });
+    } catch (error) {
+      terminal.write('stderr', 'Pre-flight validation failed:\n');
+      return report(error, args, terminal);
+    }
+    if (args.flags.has('fresh') || args.flags.has('new')) args.payload.new = true;
+    terminal.write('stdout', `Running ${relative('', path)}...\n\n`);
+    return runJob({ args, program, name }, terminal);
+  },
+};

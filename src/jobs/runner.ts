@@ -1,0 +1,69 @@
+// One run from the command line: from its flags to its exit status, with nothing left running.
+import { toMlldError } from '../../vm/errors.ts';
+import { compilerFor } from '../cli/script.ts';
+import type { Terminal } from '../cli/terminal.ts';
+import { type Ending, Execution, type ExecutionOptions, isOn } from '../run.ts';
+import type { Job, RunFeature } from './feature.ts';
+import { FEATURES } from './flags.ts';
+
+export const SIGNALS = { SIGHUP: 1, SIGINT: 2, SIGTERM: 15 };
+
+/** Given by a process that goes on after the run. */
+export interface Supervisor {
+  /** Stops the run, with this exit status. */
+  stopped: Promise<number>;
+  configure: RunFeature['configure'];
+}
+
+export function onSignals(stop: (status: number) => void): void {
+  for (const [signal, number] of Object.entries(SIGNALS)) process.on(signal, () => stop(128 + number));
+}
+
+export async function runJob(job: Job, terminal: Terminal, supervisor?: Supervisor): Promise<number> {
+  const { args, program } = job;
+  // Until there is something to clear up, a signal's default action is the right one.
+  let catchSignals = (): void => {};
+  const stopped = new Promise<number>((resolve, reject) => {
+    terminal.onFailure = reject;
+    if (supervisor) supervisor.stopped.then(resolve, reject);
+    else catchSignals = () => onSignals(resolve);
+  });
+  // It may fail while the features load, before anything waits for it.
+  stopped.catch(() => {});
+  const limit = args.flags.get('timeout');
+  const deadline = limit === undefined ? undefined : new (await import('./deadline.ts')).Deadline('--timeout', limit);
+  const endStrays = (deadline || supervisor) && (await import('./strays.ts')).watchForStrays();
+  let options: ExecutionOptions = {
+    env: process.env,
+    compiler: compilerFor(args),
+    input: { channel: 'cli', payload: args.payload },
+    continueOnError: args.flags.get('error-behavior') === 'continue',
+    ephemeral: isOn(process.env.MLLD_EPHEMERAL),
+    hasStdin: true,
+    print: ({ stream, text }) => terminal.write(stream, text),
+    onFirstChild: catchSignals,
+  };
+  for (const feature of supervisor ? [supervisor, ...FEATURES] : FEATURES)
+    options = await feature.configure(options, job);
+  if (options.onEnd) catchSignals();
+  const execution = new Execution(program, options);
+  const ending: Ending = {};
+  try {
+    const finished = execution.start().then((module) => {
+      ending.module = module;
+      return 0;
+    });
+    return await Promise.race([stopped, deadline ? deadline.race(finished, 'The script') : finished]);
+  } catch (thrown) {
+    ending.error = toMlldError(thrown);
+    throw thrown;
+  } finally {
+    const succeeded = ending.module !== undefined;
+    deadline?.clear();
+    execution.run.cancel();
+    await execution.host.endChildren();
+    if (!succeeded) endStrays?.();
+    if (supervisor) await execution.host.close();
+    await options.onEnd?.(succeeded, ending);
+  }
+}

@@ -1,0 +1,106 @@
+// `--trace`: a line as each request begins, and another as it ends if it had to be waited for.
+import { appendFileSync, mkdirSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { toMlldError } from '../../vm/errors.ts';
+import type { EffectKind, Reply, Request } from '../../vm/host.ts';
+import { fileError } from '../host/files.ts';
+import { intercepting, type RunFeature } from './feature.ts';
+import { unlessSecret } from './structured.ts';
+
+/** Questions that change nothing and that the script's author did not write. */
+const BOOKKEEPING: ReadonlySet<EffectKind> = new Set(['labels', 'resolve', 'root', 'find', 'now', 'environment']);
+
+const PREVIEW_LENGTH = 160;
+
+/** The fields that the trace looks at, in whichever kinds of request have them. */
+interface Details {
+  labels?: readonly string[];
+  stream?: string;
+  path?: string;
+  paths?: string[];
+  specifier?: string;
+  argv?: string[];
+  code?: { name: string };
+  text?: string;
+  value?: unknown;
+}
+
+const preview = (text: string): string => (text.length > PREVIEW_LENGTH ? `${text.slice(0, PREVIEW_LENGTH)}…` : text);
+
+/**
+ * What may be said of a request. Replies, code and arguments are left out at every level: in
+ * `var secret @key = cmd { echo abc }`, none of them has the label yet.
+ */
+function detailsOf(request: Request, isVerbose: boolean): object {
+  if (request.kind === 'audit') return { event: request.event, ...request.fields };
+  const { labels, stream, path, paths, specifier, argv, code, text, value } = request as Details;
+  // Without labels, there is no telling whether a path was made from a secret.
+  if (!labels) return {};
+  const content = text ?? JSON.stringify(value);
+  const shown = {
+    path,
+    paths,
+    specifier,
+    program: argv?.[0],
+    content: isVerbose && content ? preview(content) : undefined,
+  };
+  const safe = Object.entries(shown).map(([key, each]) => [key, each && unlessSecret(labels, each)]);
+  return { stream, name: code?.name || undefined, ...Object.fromEntries(safe), labels };
+}
+
+const exitCodeOf = (reply: Reply): unknown => (reply as { exitCode?: unknown } | undefined)?.exitCode;
+
+function appendPrivately(file: string, text: string): void {
+  try {
+    mkdirSync(dirname(file), { recursive: true });
+    appendFileSync(file, text, { mode: 0o600 });
+  } catch (error) {
+    throw fileError('write the trace to', file, error);
+  }
+}
+
+export const configure: RunFeature['configure'] = (options, { args: { flags } }) => {
+  if (flags.get('trace') === 'off') return options;
+  const isVerbose = flags.get('trace') === 'verbose';
+  const file = flags.get('trace-file');
+  // A file that cannot be written stops the run before it has done anything.
+  if (file !== undefined) appendPrivately(file, '');
+
+  const emit = (category: EffectKind, event: string, scope: string, details: object): void => {
+    const { rss, heapUsed } = flags.has('trace-memory') ? process.memoryUsage() : ({} as Partial<NodeJS.MemoryUsage>);
+    const data = { ...details, rss, heapUsed };
+    const level = BOOKKEEPING.has(category) ? 'verbose' : 'effects';
+    if (file !== undefined) {
+      appendPrivately(
+        file,
+        `${JSON.stringify({ ts: new Date().toISOString(), level, category, event, scope, data })}\n`,
+      );
+      return;
+    }
+    const text = `[trace] ${scope} ${category} ${event} ${JSON.stringify(data)}\n`;
+    options.print({ kind: 'print', stream: 'stderr', text, labels: [] });
+  };
+
+  return intercepting(options, (request, channel, inner) => {
+    const { kind } = request;
+    if (!isVerbose && BOOKKEEPING.has(kind)) return inner.request(request, channel);
+    const { id } = channel;
+    const began = performance.now();
+    const elapsed = (): number => Math.round(performance.now() - began);
+    const done = (reply: Reply): Reply => {
+      emit(kind, 'end', id, { durationMs: elapsed(), exitCode: exitCodeOf(reply) });
+      return reply;
+    };
+    const fail = (error: unknown): never => {
+      emit(kind, 'fail', id, { durationMs: elapsed(), code: toMlldError(error).code });
+      throw error;
+    };
+    emit(kind, 'start', id, detailsOf(request, isVerbose));
+    try {
+      const reply = inner.request(request, channel);
+      return reply instanceof Promise ? reply.then(done, fail) : reply;
+    } catch (error) {
+      return fail(error);
+    }
+  });
+};
