@@ -13,10 +13,12 @@ export interface Presentation {
 const MAX_LINE_WIDTH = 120;
 const MAX_CALLERS = 8;
 const UNDERLINED = /^(?:[@.]?[\w-]+|<[^>\n]{1,60}>|"[^"\n]{0,60}"|[^\w\s"'`([{]{1,3})/;
-const KEYWORD = String.raw`\/?(?:var|let|exe|show|run|import|export|for|when|if|guard|policy|output|log)\b`;
+const KEYWORDS =
+  'var let exe show run import export for when if guard hook policy output append log box files? sign verify';
+const KEYWORD = String.raw`\/?(?:${KEYWORDS.replaceAll(' ', '|')})\b(?![ \t]*:)`;
 const STATEMENT_STARTS = [new RegExp(`^${KEYWORD}`, 'gm'), new RegExp(String.raw`^[ \t]*${KEYWORD}`, 'gm')];
 const SECRET_DECLARATION =
-  /\b(?:var|let|exe)\s[^@=\n]*\bsecret\b|\bsecret[\w:, \t]*@[\w-]+ *[=(]|=>\s*(?:[\w:!]+,\s*)*secret\b/;
+  /\b(?:var|let|exe)\s[^@=\n]*\bsecret\b|(?<!\b(?:before|after|always|for)[ \t]+)\bsecret[\w:, \t]*@[\w-]+ *[=(]|=>\s*(?:[\w:!]+,\s*)*secret\b/;
 const TEMPLATE = /`[^`]*`?|::[\s\S]*?(?:::|$)/g;
 
 const CODES = { red: '1;31', blue: '1;34', bold: '1' };
@@ -68,7 +70,11 @@ function secretStatementAt(place: Place): string | undefined {
 /** A literal has no label until its declaration ends, so an error on the way there could quote it. */
 function mayQuoteSecret({ secret, code, trace }: MlldError): boolean {
   const statements = trace.flatMap((place) => secretStatementAt(place) ?? []);
-  return secret || statements.some((statement) => code === 'SYNTAX' || /["'`]|::/.test(statement));
+  return (
+    secret ||
+    trace.some(({ isSecret }) => isSecret) ||
+    statements.some((statement) => code === 'SYNTAX' || /["'`]|::/.test(statement))
+  );
 }
 
 function widthOf(text: string): number {
@@ -82,6 +88,7 @@ function excerpt(place: Place, paint: (colour: keyof typeof CODES, text: string)
   const start = offset - column + 1;
   const text = source.slice(start, endOfLine(place)).replace(/\p{Cc}/gu, ' ');
   const gutter = (label: string): string => paint('blue', `${label.padStart(String(line).length + 1)} |`);
+  if (place.isSecret) return [`${gutter(String(line))} (not shown: this file holds a secret)`];
   if (secretStatementAt(place)) return [`${gutter(String(line))} (not shown: this line declares a secret)`];
   const from = column > MAX_LINE_WIDTH - 20 ? column - MAX_LINE_WIDTH / 2 : 0;
   const shown = `${from > 0 ? '…' : ''}${text.slice(from, from + MAX_LINE_WIDTH)}${text.length > from + MAX_LINE_WIDTH ? '…' : ''}`;

@@ -156,6 +156,7 @@ test.each([
   'var secret @k = "hunter2',
   'const secret @k = "hunter2"',
   'var pii,secret @k = {\n  a: "hunter2" b: 2\n}',
+  'var secret @k = {\nfile: "hunter2" b: 2\n}',
   'var secret @k = `one\nif hunter2` oops',
   'exe secret @k() = [\n  let @x = "hunter2" oops\n]',
   'exe @k() = [\n  => secret "hunter2" oops\n]',
@@ -169,6 +170,12 @@ test.each([
   expect(stderr).not.toContain('hunter2');
 });
 
-test('a statement after a secret is shown', async () => {
-  expect((await run('var secret @k = "hunter2"\nshow @nope')).stderr).toContain('2 | show @nope');
+test.each([
+  ['var secret @k = "hunter2"', 'show @nope'],
+  ['var secret @k = "hunter2"', 'box [ @nope() ]'],
+  ['var secret @k = "hunter2"', 'hook before op:show = (('],
+  ['guard before secret @g = when [', '* => deny "x" oops ]'],
+  ['guard for secret @g = when [ * => deny "x" ]', '@nope()'],
+])('after %s, a line that declares no secret is shown: %s', async (first, second) => {
+  expect((await run(`${first}\n${second}`)).stderr).toContain(`2 | ${second}`);
 });

@@ -178,6 +178,26 @@ output \`var @key = "@s"\` to "k.mld"`;
     expect(stderr + stdout).toBe('["secret"]\n');
   });
 
+  test.each([
+    ['a syntax error', 'bad.mld', 'var @x = @s((', 'import { @x } from "./bad.mld"'],
+    ['a failure as it loads', 'bad.mld', 'var @x = "@s" | \\@parse.strict', 'import { @x } from "./bad.mld"'],
+    ['a later failure', 'bad.mld', 'exe @x() = \\@nope("@s")', 'import { @x } from "./bad.mld"\nshow @x()'],
+    ['bad JSON', 'bad.json', '@s', 'import { @x } from "./bad.json"'],
+  ])('%s in an imported secret file does not show its text', async (_, name, text, script) => {
+    const { folder } = await run(`${SECRET}output \`${text}\` to "${name}"`);
+    const { stderr } = await runIn(folder, script);
+    expect(stderr).toContain(name);
+    expect(stderr).not.toContain('hunter2');
+  });
+
+  test.each(['try <k.md # Nope>', '<*.md # Nope>', '<*.md # Nope>.length'])(
+    '%s tells what a secret file lacks, so it is secret',
+    async (expression) => {
+      const { folder } = await run(`${SECRET}output \`# @s\` to "k.md"`);
+      expect(await labelsOf(folder, expression)).toEqual(['secret']);
+    },
+  );
+
   test('a fault in a secret file does not show its text', async () => {
     const { folder } = await run(`${SECRET}output @s to "bad.json"`);
     const { error, stderr } = await runIn(folder, 'var @a = <bad.json>');

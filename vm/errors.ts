@@ -4,6 +4,8 @@ export interface Place {
   source: string;
   offset: number;
   name?: string;
+  /** The file was written from a secret, so none of its text may be shown. */
+  isSecret?: boolean;
 }
 
 export interface ErrorDetails {

@@ -99,6 +99,8 @@ export interface Effects extends BoxEffects, CheckpointEffects, StreamingEffects
   sleep: [{ milliseconds: number }, undefined];
   now: [object, string];
   root: [object, string];
+  /** The `projectname` of the project's configuration, if it has one. */
+  projectName: [object, string | null];
   /** Standard input, or null on a terminal. */
   stdin: [object, string | null];
   /** The variables that a script may import. */
@@ -131,13 +133,13 @@ export interface Effects extends BoxEffects, CheckpointEffects, StreamingEffects
   ];
   /** The files at a path or matching a glob. If there are none, `near` has the first missing name and its neighbours. */
   find: [
-    { path: string; isGlob: boolean; wantsNear?: boolean },
+    { path: string; isGlob: boolean; wantsNear?: boolean; labels?: readonly string[] },
     { paths: string[]; near?: ErrorDetails['near']; isFolder?: boolean },
   ];
-  read: [{ paths: string[]; withDefinitions: boolean }, FileContent[]];
+  read: [{ paths: string[]; withDefinitions: boolean; labels?: readonly string[] }, FileContent[]];
   write: [{ path: string; text: string; append: boolean; labels: readonly string[]; writer: string }, undefined];
   /** The labels recorded for any of these paths, which need not be files. */
-  labels: [{ paths: string[]; isDeep?: boolean }, string[]];
+  labels: [{ paths: string[] }, string[]];
   /** Each path with its symbolic links resolved, as far as it exists. */
   resolve: [{ paths: string[] }, string[]];
   /** A security event for the ledger. It holds no values. */
@@ -147,7 +149,10 @@ export interface Effects extends BoxEffects, CheckpointEffects, StreamingEffects
     { verified: boolean; error?: string },
   ];
   state: [{ path: string; value: Data; labels: readonly string[] }, undefined];
-  import: [{ specifier: string; from: string; spec: ImportSpec; skipDirs?: string[] }, Imported];
+  import: [
+    { specifier: string; from: string; spec: ImportSpec; skipDirs?: string[]; labels?: readonly string[] },
+    Imported,
+  ];
   /** Gives what is missing, a line each. */
   needs: [{ needs: Data; file: string }, string[]];
 }

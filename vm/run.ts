@@ -45,6 +45,8 @@ export class Run {
   readonly document: Document = { newlines: 3 };
   /** The text of each file that has run, for saying where a label entered. */
   readonly sources = new Map<string, string>();
+  /** The imported files that were written from a secret. */
+  readonly secretFiles = new Set<string>();
   /** `@mx.tools.calls`, `@mx.hooks.errors` and `@mx.profile`. */
   readonly calls: string[] = [];
   readonly hookErrors: Labelled[] = [];

@@ -61,6 +61,7 @@ export function locate(fiber: Fiber, error: MlldError): MlldError {
   if (error.isLocated) return error;
   error.isLocated = true;
   error.trace.push(...callStack(fiber));
+  for (const place of error.trace) if (fiber.run.secretFiles.has(place.file)) place.isSecret = true;
   const frame = fiber.frames.slice(0, fiber.depth + 1).findLast(({ routine }) => !routine);
   if (!frame) return error;
   eachOperand(frame.closure.module.code, frame.pc, (kind, operand) => {
@@ -69,6 +70,14 @@ export function locate(fiber: Fiber, error: MlldError): MlldError {
   });
   error.secret ||= fiber.table.has(error.label, 'secret');
   return error;
+}
+
+/** Says that a failure could reveal data with these labels. */
+export function revealing({ table }: Fiber, thrown: unknown, label: number): unknown {
+  if (!(thrown instanceof MlldError)) return thrown;
+  thrown.label = table.join(thrown.label, label);
+  thrown.secret ||= table.has(label, 'secret');
+  return thrown;
 }
 
 function jumpTo(fiber: Fiber, handler: Handler, caught: Labelled): void {

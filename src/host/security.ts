@@ -27,6 +27,8 @@ class SecureHost implements Host {
       case 'write':
         if (!isWorthRecording(request.labels) && (request.append || !this.hasLedger())) break;
         return this.use((security) => security.write(request, channel));
+      case 'projectName':
+        return import('./security/keychain.ts').then(({ projectName }) => projectName(this.root()));
       case 'audit':
         return this.use((security) => security.audit(request, channel));
       case 'signature':

@@ -8,7 +8,15 @@ import { intercepting, type RunFeature } from './feature.ts';
 import { unlessSecret } from './structured.ts';
 
 /** Questions that change nothing and that the script's author did not write. */
-const BOOKKEEPING: ReadonlySet<EffectKind> = new Set(['labels', 'resolve', 'root', 'find', 'now', 'environment']);
+const BOOKKEEPING: ReadonlySet<EffectKind> = new Set([
+  'labels',
+  'resolve',
+  'root',
+  'projectName',
+  'find',
+  'now',
+  'environment',
+]);
 
 const PREVIEW_LENGTH = 160;
 

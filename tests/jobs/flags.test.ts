@@ -25,6 +25,11 @@ describe('--inject', () => {
     });
   });
 
+  test.each(['{"a":1}', 'var @a = 1'])("gives %s the policy's default trust", (value) => {
+    const script = 'policy @p = { labeling: { unlabeled: "untrusted" } }\nimport { @a } from "@c"\nshow @a.mx.trust';
+    expect(run(script, ['--inject', `@c=${value}`]).stdout).toBe('untrusted\n');
+  });
+
   test('repeats, has an alias, and reaches imported files', () => {
     const script = 'import { @a } from "./lib.mld"\nimport { @b } from "@org/two"\nshow `@a @b`';
     const args = ['--inject', '@one={"a":1}', '--payload', '@org/two={"b":2}'];

@@ -83,6 +83,11 @@ describe('--trace', () => {
     expect(stderr).not.toMatch(/hello|now start/);
   });
 
+  test('names the files that are loaded and imported', () => {
+    const folder = project({ 'main.mld': 'import "./lib.mld" as @lib\nvar @a = <a.txt>', 'lib.mld': '', 'a.txt': '' });
+    expect(mlld(folder, ['main.mld', '-v']).stderr).toMatch(/import start .*lib\.mld.*read start .*a\.txt/s);
+  });
+
   test('verbose adds content and bookkeeping, and off gives nothing', () => {
     expect(run(SCRIPT, '--trace', 'verbose').stderr).toMatch(/"content":"hello\\n".*\n.*now start/);
     expect(run(SCRIPT, '--trace', 'off').stderr).toBe('');

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { toolObjection } from '../../vm/policy/capabilities.ts';
+import { keychainObjection, toolObjection } from '../../vm/policy/capabilities.ts';
 import { Policy, PolicyValue } from '../../vm/policy/policy.ts';
 import { STOCK_RULES } from '../../vm/policy/stock.ts';
 import { project } from '../support/project.ts';
@@ -93,6 +93,65 @@ describe('the danger list', () => {
   );
 });
 
+describe('the keychain lists', () => {
+  const listing = (lists, from = 'keychain') =>
+    `{ credentials: { c: { from: "${from}", as: "T" } }, danger: ["@keychain"], keychain: ${lists} }`;
+  const files = { 'mlld-config.json': '{ "projectname": "de(mo)" }' };
+  const USE = 'run cmd { ls } using creds:c';
+
+  // Each is refused before the keychain is asked.
+  test.each([
+    [listing('{ deny: ["mlld-box-de*/T"] }'), USE],
+    [listing('{ deny: ["mlld-box-{projectname}/*"] }'), USE],
+    [listing('{ deny: ["mlld-box-{projectname}/*"] }', 'keychain:mlld-box-de(mo)/T'), USE],
+    [listing('{ allow: ["other/*"] }'), USE],
+    ['{ keychain: { deny: ["**"] } }', `auth @c = "T"\n${USE}`],
+  ])('%s refuses %s', async (policy, script) => {
+    expect(await refusalOf(`policy @p = ${policy}\n${script}`, { files, wrapHost })).toContain(
+      "Keychain entry 'mlld-box-de(mo)/T' denied by policy",
+    );
+  });
+
+  test.each(['mlld-box-{projectname}/T', 'mlld-box-de*/*'])('%s allows the entry of the project', (pattern) => {
+    const config = { credentials: { c: 'T' }, danger: ['@keychain'], keychain: { allow: [pattern] } };
+    const policy = new Policy().with(new PolicyValue([config], 'p', {}));
+    expect(keychainObjection(policy, policy.credentials.get('c'), 'de(mo)')).toBeUndefined();
+  });
+});
+
+describe('limits on boxes', () => {
+  const toolsOf = (config) => `box ${config} [ show @mx.tools.allowed.join(",") ]`;
+
+  test.each([
+    ['{ env: { tools: { deny: ["bash"] } } }', toolsOf(''), 'Read,Write,Glob,Grep'],
+    ['{ env: { tools: { deny: ["Bash"] } } }', toolsOf('{ tools: "*" }'), 'Read,Write,Glob,Grep'],
+    ['{ env: { tools: { allow: ["Read", "Ask"] }, net: { allow: [] } } }', toolsOf(''), 'Read,Ask'],
+    ['{ default_box: { tools: ["Read", "Bash"], net: "none" } }', toolsOf('{ tools: ["Read"] }'), 'Read'],
+    ['union({ env: { tools: ["Read", "Bash"] } }, { env: { tools: ["Read"] } })', toolsOf(''), 'Read'],
+    ['{}', `box [ ${toolsOf('{ net: "none", policy: { env: { tools: ["Read"] } } }')} ]`, 'Read'],
+  ])('under %s, %s has %s', async (policy, script, tools) => {
+    expect(await outputOf(`policy @p = ${policy}\n${script}`)).toBe(`${tools}\n`);
+  });
+
+  test.each([
+    [
+      '{ default_box: { tools: ["Read"] } }',
+      '{ tools: ["Bash"] }',
+      "Policy @p does not let a box have the tool 'Bash'",
+    ],
+    ['{ default_box: { tools: ["Read"] } }', '', "requires 'Bash'"],
+    ['{ env: { mcps: { deny: ["*"] } } }', '{ mcps: ["mail"] }', "the MCP server 'mail'"],
+    ['{ env: { providers: ["bubblewrap"] } }', '', "the provider 'local'"],
+    ['{ env: { providers: { bubblewrap: { allowed: false } } } }', '{ provider: "bubblewrap" }', "'bubblewrap'"],
+    ['{ env: { default: "bubblewrap", providers: ["local"] } }', '', "the provider 'bubblewrap'"],
+    ['{ default_box: { provider: "docker" } }', '', 'must be one of: local, bubblewrap'],
+    ['{ env: { providers: { deny: ["bubblewarp"] } } }', '', 'Did you mean bubblewrap?'],
+    ['{ env: { tool: [] } }', '', 'Did you mean tools?'],
+  ])('under %s, box %s is refused', async (policy, config, message) => {
+    expect(await refusalOf(`policy @p = ${policy}\nbox ${config} [ run cmd { echo hi } ]`)).toContain(message);
+  });
+});
+
 describe('the network and MCP', () => {
   const ONE_HOST = '{ capabilities: { network: { allow: ["*.example.test"] } } }';
   verdicts([
@@ -122,6 +181,7 @@ describe('files', () => {
     'private/b.md': 'b',
     'out/c.md': 'c',
     'lib.mld': 'var @x = 1',
+    'broken.mld': 'var @x = ((',
   };
   verdicts(
     [
@@ -131,6 +191,7 @@ describe('files', () => {
       [DOCS, 'var @v = <docs/../private/b.md>', 'denied'],
       [DOCS, 'var @v = <*/*.md>', 'denied'],
       [DOCS, 'import "./lib.mld" as @lib', 'denied'],
+      [DOCS, 'import "./broken.mld" as @lib', 'denied'],
       [DOCS, 'import { @standard } from "@mlld/policy"', 'allowed'],
       [DOCS, 'output "x" to "out/new/d.md"', 'allowed'],
       [DOCS, 'append "x" to "docs/a.md"', 'denied'],

@@ -62,14 +62,13 @@ export function* capabilityRefusal(
   reach: Reach = {},
 ): Routine<Refusal | undefined> {
   const { reads = [], writes = [], hosts = [], tool } = reach;
-  const fromKeychain = (operation.credentials ?? []).filter(
-    (each) => each.from.startsWith('keychain') && policy.credentials.get(each.name) === each,
-  );
+  const fromKeychain = (operation.credentials ?? []).filter(({ from }) => from.startsWith('keychain'));
+  const project = fromKeychain.length > 0 ? yield* fiber.ask({ kind: 'projectName' }) : null;
   const objection =
     executorObjection(policy, operation, reach) ??
     (tool && toolObjection(policy, ...tool)) ??
     hosts.map((host) => hostObjection(policy, host)).find(Boolean) ??
-    fromKeychain.map((credential) => keychainObjection(policy, credential)).find(Boolean) ??
+    fromKeychain.map((credential) => keychainObjection(policy, credential, project)).find(Boolean) ??
     (yield* filesObjection(fiber, policy, reads, false)) ??
     (yield* filesObjection(fiber, policy, writes, true));
   return refusalOf('POLICY_CAPABILITY_DENIED', objection);

@@ -11,9 +11,11 @@ import {
   sourcesOf,
 } from '../boxes/config.ts';
 import { writeFiles } from '../boxes/files.ts';
+import { namesGiven, namesUnder, providerUnder } from '../boxes/policy.ts';
 import { Context } from '../context.ts';
 import type { Fiber, Routine } from '../fiber.ts';
 import { gate } from '../gate/gate.ts';
+import { SecurityScope } from '../gate/scope.ts';
 import type { LabelId, LabelTable } from '../labels/table.ts';
 import { entriesOf, objectOf } from '../values/containers.ts';
 import { parseIfJson, textOf } from '../values/text.ts';
@@ -36,7 +38,7 @@ import { chooseProfile, contextWith } from './security.ts';
 const NO_MOUNTS: Mounts = { read: [], write: [] };
 
 /** What an outermost box has unless it says otherwise. */
-const DEFAULTS = { provider: 'local', tools: ['Bash', 'Read', 'Write', 'Glob', 'Grep'], mcps: [] } satisfies Limits;
+const DEFAULTS = { tools: ['Bash', 'Read', 'Write', 'Glob', 'Grep'], mcps: [] } satisfies Limits;
 
 export class BoxContext extends Context {
   /** Both are absent in a box that contains nothing, which leaves its parent's in force. */
@@ -72,10 +74,14 @@ function* contain(fiber: Fiber, box: BoxContext, layers: Dict[], label: LabelId)
   let asked: Limits = {};
   for (const layer of layers) asked = narrowed(asked, yield* limitsOf(fiber, layer), root);
   const limits = narrowed(parent?.limits ?? {}, asked, root);
+  const { policy } = SecurityScope.of(fiber);
   for (const key of ['tools', 'mcps'] as const) {
-    if (!parent && layers.every((layer) => layer[key] === undefined)) limits[key] = DEFAULTS[key];
+    const usual = namesGiven(policy, key) ?? DEFAULTS[key];
+    const isUnset = !parent && layers.every((layer) => layer[key] === undefined);
+    limits[key] = namesUnder(policy, key, asked, isUnset ? usual : limits[key], usual);
   }
-  const { provider = DEFAULTS.provider, mounts = NO_MOUNTS, tools, mcps } = limits;
+  const provider = providerUnder(policy, limits.provider);
+  const { mounts = NO_MOUNTS, tools, mcps } = limits;
   const sources = sourcesOf(mounts);
   if (sources.length > 0) yield* checkMounts(fiber, sources, label);
 

@@ -12,6 +12,7 @@ import { folderLabel } from '../loading/files.ts';
 import { type Cell, Module } from '../module.ts';
 import { PolicyValue } from '../policy/policy.ts';
 import { runTopLevel } from '../run.ts';
+import { revealing } from '../unwind.ts';
 import { readKey } from '../values/access.ts';
 import { covered, entriesOf, objectOf } from '../values/containers.ts';
 import { indentedJson, textOf } from '../values/text.ts';
@@ -119,6 +120,23 @@ function* instantiate(fiber: Fiber, imported: Imported): Routine<Labelled> {
 const pathsOf = (imported: Imported): string[] =>
   imported.kind === 'folder' ? imported.entries.flatMap(([, entry]) => pathsOf(entry)) : [imported.path];
 
+/** A file's syntax error quotes it, so that error is given back, to be treated as the file itself would be. */
+function* findImport(
+  fiber: Fiber,
+  { value, label }: Labelled,
+  spec: ImportSpec,
+  skipDirs?: string[],
+): Routine<Imported | MlldError> {
+  const from = fiber.module.path;
+  const labels = fiber.table.names(label);
+  try {
+    return yield* fiber.ask({ kind: 'import', specifier: textOf(value), from, spec, skipDirs, labels });
+  } catch (error) {
+    if (error instanceof MlldError && error.trace.length > 0) return error;
+    throw error;
+  }
+}
+
 function* importFile(
   fiber: Fiber,
   specifier: Labelled,
@@ -126,16 +144,30 @@ function* importFile(
   use: (imported: Imported) => Routine<Labelled>,
   skipDirs?: string[],
 ): Routine<Labelled> {
-  const from = fiber.module.path;
-  const imported = yield* fiber.ask({ kind: 'import', specifier: textOf(specifier.value), from, spec, skipDirs });
-  const recorded = yield* fiber.ask({ kind: 'labels', paths: pathsOf(imported).filter((path) => isAbsolute(path)) });
-  const result = yield* gate(fiber, {
-    kind: 'import',
-    inputs: [specifier],
-    reach: () => ({ reads: pathsOf(imported) }),
-    perform: () => use(imported),
-  });
-  return covered(fiber.table, fiber.table.join(specifier.label, entering(fiber, recorded)), result);
+  const { table, run } = fiber;
+  const found = yield* findImport(fiber, specifier, spec, skipDirs);
+  const paths = found instanceof MlldError ? found.trace.map(({ file }) => file) : pathsOf(found);
+  const recorded = yield* fiber.ask({ kind: 'labels', paths: paths.filter((path) => isAbsolute(path)) });
+  if (recorded.includes('secret')) for (const path of paths) run.secretFiles.add(path);
+  // A module on disk is the author's code. Data, and whatever the host supplies, comes from outside.
+  const { unlabeled } = SecurityScope.of(fiber).policy;
+  const isOutside = recorded.includes('src:dynamic') || (!(found instanceof MlldError) && found.kind === 'data');
+  const isJudged = recorded.includes('trusted') || recorded.includes('untrusted');
+  const label = entering(fiber, unlabeled && isOutside && !isJudged ? [...recorded, unlabeled] : recorded);
+  try {
+    const result = yield* gate(fiber, {
+      kind: 'import',
+      inputs: [specifier],
+      reach: () => ({ reads: paths }),
+      *perform() {
+        if (found instanceof MlldError) throw found;
+        return yield* use(found);
+      },
+    });
+    return covered(table, table.join(specifier.label, label), result);
+  } catch (error) {
+    throw revealing(fiber, error, label);
+  }
 }
 
 /** A name is looked up in the script's input, then in standard input, then in the environment. */

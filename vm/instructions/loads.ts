@@ -9,7 +9,7 @@ import type { LabelId, LabelTable } from '../labels/table.ts';
 import { listsNames, namesOf, selectDefinitions } from '../loading/definitions.ts';
 import { fileOrigin, fileValue, folderLabel, relativePath } from '../loading/files.ts';
 import { headingsOf, listsHeadings, retitle, selectSections } from '../loading/sections.ts';
-import { locate } from '../unwind.ts';
+import { locate, revealing } from '../unwind.ts';
 import { arrayOf, covered } from '../values/containers.ts';
 import { textOf } from '../values/text.ts';
 import { Box, type Dict, dataOf, type Labelled, unlabelled, type Value } from '../values/value.ts';
@@ -67,25 +67,38 @@ function select(file: File, { selects }: LoadSpec, selector: string, underGlob: 
   }
 }
 
-function* read(fiber: Fiber, paths: string[], spec: LoadSpec, selector: string, underGlob: boolean): Routine<Labelled> {
+function* read(
+  fiber: Fiber,
+  paths: string[],
+  spec: LoadSpec,
+  selector: string,
+  underGlob: boolean,
+  labels: readonly string[],
+): Routine<Labelled> {
   const { table } = fiber;
   const root = yield* projectRoot(fiber);
-  const contents = yield* fiber.ask({ kind: 'read', paths, withDefinitions: spec.selects === 'definitions' });
+  const contents = yield* fiber.ask({ kind: 'read', paths, withDefinitions: spec.selects === 'definitions', labels });
   const folderLabels = new Map<string, LabelId>();
   let label = 0;
+  // That a file has no match is a fact about its content.
+  let unmatched = 0;
   const items = paths.flatMap((path, index) => {
     const folder = dirname(path);
     if (!folderLabels.has(folder)) folderLabels.set(folder, folderLabel(table, folder));
     label = table.join(folderLabels.get(folder) as LabelId, table.trail('source', path));
-    const { labels, writers = [] } = contents[index];
-    if (labels?.length) label = table.join(label, entering(fiber, labels));
+    const { labels: recorded, writers = [] } = contents[index];
+    const restored = recorded?.length ? entering(fiber, recorded) : 0;
+    label = table.join(label, restored);
     for (const writer of writers) label = table.join(label, table.trail('source', writer));
-    return select({ root, path, content: contents[index] }, spec, selector, underGlob).map((value) => ({
-      value,
-      label,
-    }));
+    try {
+      const values = select({ root, path, content: contents[index] }, spec, selector, underGlob);
+      if (values.length === 0) unmatched = table.join(unmatched, restored);
+      return values.map((value) => ({ value, label }));
+    } catch (error) {
+      throw revealing(fiber, error, label);
+    }
   });
-  if (underGlob) return listOf(table, items);
+  if (underGlob) return covered(table, unmatched, listOf(table, items));
   const isList = spec.selects === 'definitions' || (spec.selects === 'sections' && listsHeadings(selector));
   return isList ? covered(table, label, listOf(table, items)) : items[0];
 }
@@ -94,11 +107,13 @@ function* load(fiber: Fiber, path: Labelled, selector: Labelled, spec: LoadSpec)
   const { table } = fiber;
   const written = textOf(path.value);
   const asked = table.join(path.label, selector.label);
+  const labels = table.names(asked);
   const { paths, near } = yield* fiber.ask({
     kind: 'find',
     path: locateFile(fiber, written),
     isGlob: isGlob(written),
     wantsNear: spec.ifMissing === 'fail',
+    labels,
   });
   if (paths.length === 0 && !isGlob(written)) {
     if (spec.ifMissing === 'null') return { value: null, label: asked };
@@ -111,7 +126,7 @@ function* load(fiber: Fiber, path: Labelled, selector: Labelled, spec: LoadSpec)
     kind: 'load',
     inputs: [path, selector],
     reach: () => ({ reads: paths }),
-    perform: () => read(fiber, paths, spec, textOf(selector.value), isGlob(written)),
+    perform: () => read(fiber, paths, spec, textOf(selector.value), isGlob(written), labels),
   });
   return covered(table, asked, loaded);
 }

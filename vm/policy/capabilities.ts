@@ -179,14 +179,29 @@ export function fileObjection(
   );
 }
 
-/** A credential that a policy takes from the keychain. */
-export function keychainObjection(policy: Policy, { from, as }: Credential): Objection | undefined {
-  const entry = from === 'keychain' ? `mlld-box-{projectname}/${as}` : from.slice('keychain:'.length);
-  const matches = (pattern: string): boolean => picomatch().isMatch(entry, pattern, { nobrace: true });
+const PROJECT = '{projectname}';
+
+/** Every keychain entry obeys the `keychain` lists. One that a policy declares is also a danger. */
+export function keychainObjection(
+  policy: Policy,
+  credential: Credential,
+  project: string | null,
+): Objection | undefined {
+  const { name, from, as } = credential;
+  const written = from === 'keychain' ? `mlld-box-${PROJECT}/${as}` : from.slice('keychain:'.length);
+  const entry = written.replaceAll(PROJECT, () => project ?? PROJECT);
+  const asGlob = project?.replace(/[^\w/-]/g, '\\$&') ?? PROJECT;
+  const matches = (pattern: string): boolean =>
+    picomatch().isMatch(
+      entry,
+      pattern.replaceAll(PROJECT, () => asGlob),
+      { nobrace: true, dot: true },
+    );
   const fragment = policy.fragments.find(
     ({ keychain }) => keychain && (keychain.deny.some(matches) || keychain.allow?.some(matches) === false),
   );
   if (fragment) return { reason: `Keychain entry '${entry}' denied by policy`, rule: 'policy.keychain', fragment };
+  if (policy.credentials.get(name) !== credential) return undefined;
   return unacceptedDanger(policy, KEYCHAIN, (each) => each === KEYCHAIN);
 }
 

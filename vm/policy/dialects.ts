@@ -2,6 +2,7 @@
 import type { Place } from '../errors.ts';
 import type { Credential } from '../host.ts';
 import { type Data, isDict } from '../values/value.ts';
+import { boxPolicyOf } from './boxes.ts';
 import type { Autosign, Capability, FlowRule, Fragment } from './fragment.ts';
 import { Setting } from './setting.ts';
 import { STOCK_RULES } from './stock.ts';
@@ -81,6 +82,8 @@ class Reader {
       credentials,
       auth: credentials,
       keychain: (setting) => this.readKeychain(setting),
+      env: (setting) => fragment.boxes.push(boxPolicyOf(setting, 'default')),
+      default_box: (setting) => fragment.boxes.push(boxPolicyOf(setting, 'provider')),
       locked: (setting) => (fragment.isLocked = setting.flag()),
       flow: (setting) => (fragment.isStrict = setting.oneOf(['strict', 'default']) === 'strict'),
       verify_all_instructions: (setting) =>
@@ -178,7 +181,7 @@ class Reader {
 }
 
 export function readFragment(data: Data, name: string, place: Place): Fragment {
-  const lists = { rules: [], risks: [], proofs: [], derivations: [], deny: [], credentials: [] };
+  const lists = { rules: [], risks: [], proofs: [], derivations: [], deny: [], credentials: [], boxes: [] };
   const fragment: Fragment = { name, place, isLocked: false, isStrict: false, ...lists };
   new Reader(fragment).readAll(new Setting(data, 'policy'));
   return fragment;

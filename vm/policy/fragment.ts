@@ -1,4 +1,5 @@
 // One policy object, in the single form that every dialect is read into.
+import type { Provider } from '../box.ts';
 import type { Place } from '../errors.ts';
 import type { Credential } from '../host.ts';
 
@@ -36,6 +37,19 @@ export interface Autosign {
   variables: string[];
 }
 
+export interface NameRules {
+  allow?: string[];
+  deny: string[];
+}
+
+export interface BoxPolicy {
+  /** For a box that names none. */
+  provider?: Provider;
+  providers?: NameRules;
+  tools?: NameRules;
+  mcps?: NameRules;
+}
+
 export interface Fragment {
   name: string;
   place: Place;
@@ -51,7 +65,8 @@ export interface Fragment {
   danger?: string[];
   hosts?: string[];
   credentials: Credential[];
-  keychain?: { allow?: string[]; deny: string[] };
+  keychain?: NameRules;
+  boxes: BoxPolicy[];
   unlabeled?: string;
   trustConflict?: string;
   autosign?: Autosign;

@@ -71,7 +71,7 @@ export class OpenBox {
     if (!runsCommands)
       throw refusal("Command execution requires 'Bash' in env.tools", 'Add "Bash" to the tools of the box.');
     const { runJob } = await PROVIDERS[provider]();
-    const sources = { kind: 'labels', paths: mounts.map(({ source }) => source), isDeep: true } as const;
+    const sources = { kind: 'labels', paths: mounts.map(({ source }) => source) } as const;
     const mounted = mounts.length > 0 ? await this.outside.host.request(sources, channel) : [];
     // The labels and the tree are taken together, with no wait in which a write could come between them.
     const readable = union(this.files.labels, mounted);

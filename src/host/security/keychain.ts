@@ -10,8 +10,10 @@ const PERSISTENT = { linux: { store: 'secret-service' } } as const;
 
 export const PROJECT_SERVICE = 'mlld-box-{projectname}';
 
-function projectName(root: string): string {
-  const path = join(root, 'mlld-config.json');
+const configIn = (root: string): string => join(root, 'mlld-config.json');
+
+export function projectName(root: string): string | null {
+  const path = configIn(root);
   const text = statOf(path) ? readText(path) : '{}';
   let name: unknown;
   try {
@@ -19,15 +21,20 @@ function projectName(root: string): string {
   } catch {
     throw new MlldError('CONFIG', `${path} is not valid JSON`);
   }
-  if (typeof name === 'string' && name !== '') return name;
+  return typeof name === 'string' && name !== '' ? name : null;
+}
+
+function requiredName(root: string): string {
+  const name = projectName(root);
+  if (name !== null) return name;
   throw new MlldError('KEYCHAIN', 'The project has no name to keep its keychain entries under', {
-    hint: `Put { "projectname": "NAME" } in ${path}`,
+    hint: `Put { "projectname": "NAME" } in ${configIn(root)}`,
   });
 }
 
 /** Fills in `{projectname}`. */
 export const serviceIn = (root: string, service: string): string =>
-  service.replaceAll('{projectname}', () => projectName(root));
+  service.replaceAll('{projectname}', () => requiredName(root));
 
 async function withKeyring<T>(action: (keyring: Keyring) => Promise<T>): Promise<T> {
   let keyring: Keyring | undefined;
