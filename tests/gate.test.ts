@@ -78,6 +78,12 @@ const WAYS = {
     'import { posix } from node @path\nvar @v = @posix[@s]',
     'import { URLSearchParams } from node @url\nvar @v = new @URLSearchParams(@s)',
   ],
+  // The credential is never set, so each call fails before it connects.
+  model: ['anthropic', 'openai'].map(
+    (name) => `import { @${name} } from "@mlld/llm"
+auth @unset = { from: "env:MLLD_TEST_UNSET", as: "${name.toUpperCase()}_API_KEY" }
+var @v = try @${name}(@s, { model: "m", baseUrl: "http://model.invalid" }) with { auth: "unset" }`,
+  ),
   load: ['var @v = <@s>', 'var @v = <@s>?', 'var @v = `text <@s>`', 'var @v = <@s*>', 'var @v = <data.txt # "@s"?>'],
   import: ['import "@s\\.mld" as @m', 'import { @a } from "@s\\.mld"', 'exe @t() = template "@s\\.att"'],
   write: [

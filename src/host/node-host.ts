@@ -1,7 +1,9 @@
 // The Host that answers with the real world.
 import { MlldError } from '../../vm/errors.ts';
 import type { Channel, CodeResult, EffectKind, Host, Reply, Request } from '../../vm/host.ts';
+import type { StreamSettings } from '../../vm/streaming/effects.ts';
 import { builtFile } from '../installation.ts';
+import type { ModelRequests } from '../models/requests.ts';
 import type { Compiler } from '../modules/cache.ts';
 import { importFrom } from '../modules/resolve.ts';
 import { appendText, expandHome, findProjectRoot, realPathOf, writeAtomically } from './files.ts';
@@ -21,6 +23,8 @@ export interface NodeHostOptions {
   onFirstChild?(): void;
   /** JavaScript workers shared with other runs. */
   pool?: Pool;
+  /** The environment can switch on the same settings. */
+  streams?: StreamSettings;
 }
 
 type Answers = {
@@ -47,10 +51,22 @@ async function readStandardInput(): Promise<string | null> {
   return require('node:tty').isatty(0) ? null : require('node:stream/consumers').text(process.stdin);
 }
 
+const isOn = (variable: string | undefined): boolean => variable === '1' || variable === 'true';
+
+function streamSettings({ env, streams = {} }: NodeHostOptions): StreamSettings {
+  return {
+    ...streams,
+    isOff: streams.isOff || isOn(env.MLLD_NO_STREAM),
+    showsJson: streams.showsJson || isOn(env.MLLD_SHOW_JSON),
+    showsToolResults: streams.showsToolResults || isOn(env.MLLD_DEBUG),
+  };
+}
+
 export class NodeHost implements Host {
   private knownRoot: string | undefined;
   private loadingProcesses: Promise<Processes> | undefined;
   private loadingJavaScript: Promise<JavaScript> | undefined;
+  private loadingModels: Promise<ModelRequests> | undefined;
   private javaScript: JavaScript | undefined;
 
   constructor(private readonly options: NodeHostOptions) {}
@@ -96,6 +112,13 @@ export class NodeHost implements Host {
     return this.loadingProcesses;
   }
 
+  private models(): Promise<ModelRequests> {
+    this.loadingModels ??= import('../models/requests.ts').then(
+      ({ ModelRequests }) => new ModelRequests(this.root, this.options.env),
+    );
+    return this.loadingModels;
+  }
+
   private runJavaScript(request: Request<'js' | 'native'>, channel: Channel): CodeResult | Promise<CodeResult> {
     return (
       this.javaScript?.run(request, channel) ?? this.prepareJavaScript().then((ready) => ready.run(request, channel))
@@ -110,7 +133,8 @@ export class NodeHost implements Host {
     const argv = [process.execPath, '--no-warnings', builtFile('child.cjs')];
     const { stdout, stderr, exitCode } = await (await this.processes()).run(
       { argv, cwd, stdin, env: request.env },
-      channel,
+      // Its output is the result in another form, so none of it is streamed.
+      { id: channel.id, onCancel: (cancel) => channel.onCancel(cancel) },
     );
     const split = stdout.lastIndexOf('\0');
     if (split === -1)
@@ -146,6 +170,9 @@ export class NodeHost implements Host {
         ? this.runJavaScript(request, channel)
         : this.runJavaScriptIn(request.cwd, request, channel),
     native: (request, channel) => this.runJavaScript(request, channel),
+    streaming: () => streamSettings(this.options),
+    endpoint: async (request) => (await this.models()).endpoint(request),
+    model: async (request, channel) => (await this.models()).complete(request, channel),
     labels: () => [],
     audit: () => undefined,
     resolve: ({ paths }) => paths.map((path) => realPathOf(expandHome(path))),

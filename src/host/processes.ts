@@ -1,4 +1,5 @@
 // Child processes. Each leads a process group of its own, so that cancelling it also ends whatever it started.
+import type { Readable } from 'node:stream';
 import { execa } from 'execa';
 import { fromData, MlldError } from '../../vm/errors.ts';
 import type { Channel, Environment, ProcessResult, Request } from '../../vm/host.ts';
@@ -60,6 +61,14 @@ function tooLarge(): MlldError {
   });
 }
 
+/** A character that is split between two reads arrives whole. */
+function forward(output: Readable, emit: (chunk: string) => void): void {
+  const decoder = new TextDecoder();
+  const send = (text: string): unknown => text === '' || emit(text);
+  output.on('data', (bytes) => send(decoder.decode(bytes, { stream: true })));
+  output.on('end', () => send(decoder.decode()));
+}
+
 export class Processes {
   private readonly ending = new Set<Promise<void>>();
 
@@ -89,6 +98,7 @@ export class Processes {
       maxBuffer: MAX_OUTPUT_CHARACTERS,
     });
     const { pid } = child;
+    if (channel.emit) forward(child.stdout, channel.emit);
     if (pid !== undefined) channel.onCancel(() => this.end(pid));
     const { stdout = '', stderr = '', exitCode, signal, code, isMaxBuffer, shortMessage = '' } = await child;
     if (code === 'E2BIG') throw tooLarge();

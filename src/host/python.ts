@@ -51,7 +51,8 @@ export async function runPython(
 ): Promise<ProcessResult> {
   const { code, args, shadows, ...launch } = request;
   const job = JSON.stringify({ code, args, shadows });
-  const result = await processes.run({ ...launch, argv: ['python3', '-c', DRIVER], extraInputs: [job] }, channel);
+  const argv = ['python3', ...(channel.emit ? ['-u'] : []), '-c', DRIVER];
+  const result = await processes.run({ ...launch, argv, extraInputs: [job] }, channel);
   const [stderr, line] = result.stderr.split('\0');
   if (result.exitCode === 0 || line === undefined) return result;
   const column = (code.source.split('\n')[Number(line) - 1] ?? '').search(/\S|$/) + 1;

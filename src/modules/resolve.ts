@@ -13,7 +13,7 @@ import { modeOf, readSource } from './sources.ts';
 const EXTENSIONS = ['', '.mld', '.mld.md', '.md', '.mlld.md', '.mlld'];
 
 /** The modules that come with mlld. They are known by name, wherever it is installed. */
-const SHIPPED = ['@mlld/policy'];
+const SHIPPED = ['@mlld/llm', '@mlld/policy'];
 
 const DEFAULT_SKIPPED = ['_*', '.*'];
 

@@ -1,6 +1,7 @@
 // An operation in the words that guards, hooks and policies use for it. It is the same however the script wrote it.
 import type { Fiber } from '../fiber.ts';
 import { commandLabels } from '../policy/programs.ts';
+import { isStreamed } from '../streaming/options.ts';
 import { framesOf } from '../unwind.ts';
 import type { Dict } from '../values/value.ts';
 import type { Operation, OperationKind, Reach } from './gate.ts';
@@ -25,10 +26,13 @@ const TYPES: Readonly<Record<OperationKind, string>> = {
   show: 'show',
   log: 'log',
   define: 'var',
+  model: 'run',
 };
 
 /** The operations that reach outside the script. */
-export const ACTS: readonly OperationKind[] = ['command', 'code', 'native', 'write'];
+export const ACTS: readonly OperationKind[] = ['command', 'code', 'native', 'model', 'write'];
+
+const STREAMABLE: readonly OperationKind[] = ['command', 'code', 'model'];
 
 function labelsOf({ kind, name, callee }: Pick<Operation, 'kind' | 'name' | 'callee'>, reach?: Reach): string[] {
   switch (kind) {
@@ -40,6 +44,8 @@ function labelsOf({ kind, name, callee }: Pick<Operation, 'kind' | 'name' | 'cal
       return [`op:${name}`, 'op:run'];
     case 'native':
       return ['op:node', 'op:run'];
+    case 'model':
+      return [`op:model:${name}`, 'op:model', 'op:run'];
     case 'write':
       return [`op:${name}`, 'op:output'];
     default:
@@ -53,7 +59,8 @@ export function describe(
   reach?: Reach,
 ): Description {
   const { kind, name = null, callee } = operation;
-  const labels = [...new Set(labelsOf(operation, reach))];
+  const streams = STREAMABLE.includes(kind) && isStreamed(fiber);
+  const labels = [...new Set(labelsOf(operation, reach)), ...(streams ? ['op:stream'] : [])];
   const inherited = ACTS.includes(kind)
     ? [...new Set(Array.from(framesOf(fiber), ({ closure }) => closure.labels).flat())]
     : [];
@@ -74,15 +81,21 @@ export function describe(
 
 /** For a message or the ledger, so it holds none of the script's data. */
 export function titleOf({ kind, name }: Operation): string {
-  if (kind === 'call') return `exe @${name}`;
-  if (kind === 'define') return `var @${name}`;
-  return kind === 'command'
-    ? 'run cmd'
-    : kind === 'code'
-      ? `run ${name}`
-      : kind === 'write'
-        ? String(name)
-        : kind === 'native'
-          ? 'run node'
-          : kind;
+  switch (kind) {
+    case 'call':
+    case 'define':
+      return `${TYPES[kind]} @${name}`;
+    case 'command':
+      return 'run cmd';
+    case 'code':
+      return `run ${name}`;
+    case 'native':
+      return 'run node';
+    case 'model':
+      return `model ${name}`;
+    case 'write':
+      return String(name);
+    default:
+      return kind;
+  }
 }

@@ -18,10 +18,11 @@ export const Kind = {
   show: 128,
   log: 256,
   define: 512,
+  model: 1024,
 } as const;
 
 /** The bit of a scope that has hooks on loops. A pass is not an operation, and no guard can refuse one. */
-export const WATCHES_LOOPS = 1024;
+export const WATCHES_LOOPS = 2048;
 
 export type OperationKind = keyof typeof Kind;
 

@@ -4,6 +4,7 @@ import { METHODS } from '../builtins/methods.ts';
 import { MlldError } from '../errors.ts';
 import type { Fiber, Routine } from '../fiber.ts';
 import { gate } from '../gate/gate.ts';
+import { ModelApi } from '../models/call.ts';
 import { Closure } from '../module.ts';
 import { readKey } from '../values/access.ts';
 import { joinAll } from '../values/containers.ts';
@@ -45,6 +46,7 @@ export function call(fiber: Fiber, callee: Labelled, args: Labelled[], isStage =
     return call(fiber, { value: target.callee, label: callee.label }, [...target.args, ...args], isStage);
   }
   if (target instanceof Handle) return useHandle(fiber, 'call', callee, args);
+  if (target instanceof ModelApi) return target.call(fiber, args);
   throw new MlldError('NOT_CALLABLE', `This value is not executable: it is ${typeOf(target)}, not a function`);
 }
 

@@ -6,9 +6,11 @@ import type { CodeSpec, CommandSpec, ExecutorRole } from '../bytecode/operands.t
 import { fromData, MlldError, offsetOf } from '../errors.ts';
 import type { Fiber, Routine } from '../fiber.ts';
 import { gate } from '../gate/gate.ts';
-import type { ProcessResult, Snippet } from '../host.ts';
+import type { ProcessResult, Request, Snippet } from '../host.ts';
 import type { LabelId } from '../labels/table.ts';
 import { Closure } from '../module.ts';
+import { isStreamed } from '../streaming/options.ts';
+import { Stream } from '../streaming/stream.ts';
 import { locate } from '../unwind.ts';
 import { joinAll } from '../values/containers.ts';
 import { parseIfContainer, parseIfJson, textOf } from '../values/text.ts';
@@ -30,6 +32,27 @@ const NO_SHADOWS: Snippet[] = [];
 
 const isStage = ({ frame }: Fiber, role: ExecutorRole): boolean =>
   role === 'stage' || (role === 'body' && frame.isStage);
+
+const streamOf = (fiber: Fiber, { language }: CodeSpec, inputs: Labelled[]): Stream | undefined =>
+  isStreamed(fiber) ? new Stream(fiber, { kind: 'code', name: language, inputs }) : undefined;
+
+/** Runs a child whose result has at least these labels. Of a stream, the output is its message text. */
+function* runProcess(
+  fiber: Fiber,
+  request: Request<'command' | 'sh' | 'py'>,
+  known: LabelId,
+  stream: Stream | undefined,
+): Routine<[ProcessResult, LabelId]> {
+  const labelOf = ({ labels = [] }: ProcessResult): LabelId => fiber.table.join(known, fiber.table.of(labels));
+  const result = yield* stream
+    ? stream.read<ProcessResult>({
+        label: known,
+        ask: (emit) => fiber.ask(request, { emit }),
+        outputOf: (ended) => ({ text: ended.stdout, label: labelOf(ended) }),
+      })
+    : fiber.ask(request);
+  return [stream ? { ...result, stdout: stream.text } : result, labelOf(result)];
+}
 
 /** Turns what a child printed into its value, or its failure into an error. */
 function* valueOfProcess(
@@ -60,13 +83,8 @@ function* valueOfProcess(
   return { value: box, label };
 }
 
-function labelOfResult(
-  { table }: Fiber,
-  inputs: Labelled[],
-  source: string,
-  { labels = [] }: { labels?: string[] } = {},
-): LabelId {
-  return table.join(joinAll(table, inputs), table.of([`src:${source}`, ...labels]));
+function labelOfResult({ table }: Fiber, inputs: Labelled[], source: string): LabelId {
+  return table.join(joinAll(table, inputs), table.of([`src:${source}`]));
 }
 
 function* runCommand(
@@ -90,15 +108,21 @@ function* runCommand(
       if (argv.length === 0) throw new MlldError('COMMAND_FAILED', 'The command is empty');
       const process = launch.processFor(inputs);
       const named = variablesOf(spec.params, inputs.slice(values.length - spec.params.length));
-      const result = yield* fiber.ask({ kind: 'command', argv, ...process, env: { ...process.env, ...named } });
       const program = basename(programs[0]?.[0] ?? 'sh');
       // A program that a value named must not reach a trail or a message unmarked.
       const isWritten = spec.pieces[0].kind === 'text' && spec.pieces[1]?.kind !== 'value';
       const trail = isWritten ? table.trail('source', `command:${program}`) : 0;
-      const label = table.join(labelOfResult(fiber, inputs, 'cmd', result), trail);
-      const facts = { source: 'cmd', command: programs.map((each) => each.join(' ')).join(' | ') };
+      const stream = isStreamed(fiber) ? new Stream(fiber, { ...this, inputs }) : undefined;
+      const [result, label] = yield* runProcess(
+        fiber,
+        { kind: 'command', argv, ...process, env: { ...process.env, ...named } },
+        table.join(labelOfResult(fiber, inputs, 'cmd'), trail),
+        stream,
+      );
+      const facts = { ...stream?.facts, source: 'cmd', command: programs.map((each) => each.join(' ')).join(' | ') };
       const what = programs.length > 1 ? 'the command' : isWritten ? program : fromData(program);
-      return yield* valueOfProcess(fiber, result, `Command execution failed: ${what}`, facts, label);
+      const output = yield* valueOfProcess(fiber, result, `Command execution failed: ${what}`, facts, label);
+      return stream ? stream.finish(output) : output;
     },
   });
 }
@@ -110,7 +134,8 @@ function* runJavaScript(fiber: Fiber, spec: CodeSpec, inputs: Labelled[], launch
   const shadows = module.shadows.get(language) ?? NO_SHADOWS;
   const mx = (READS_MX.test(source) || shadows.some((shadow) => READS_MX.test(shadow.source))) && wholeContext(fiber);
   const trip = new Trip(fiber, table.join(labelOfResult(fiber, inputs, language), mx ? mx.label : 0));
-  const { value: wire, stdout } = yield* trip.make({
+  const stream = streamOf(fiber, spec, inputs);
+  const request: Request<'js'> = {
     kind: 'js',
     code: { name: frame.closure.name, params, source },
     args: params.map((_, index) => trip.toWire(inputs[index], asStage && index === 0)),
@@ -121,30 +146,36 @@ function* runJavaScript(fiber: Fiber, spec: CodeSpec, inputs: Labelled[], launch
     cwd: launch.chosenFolder,
     isTimed: fiber.context.options.timeout !== undefined,
     ...launch.launchFor(inputs),
-  });
+  };
+  const { value: wire, stdout } = yield* trip.make(request, stream);
   const returned = fromWire(wire);
-  const value = returned === undefined ? stdout.trimEnd() : returned;
+  const value = returned === undefined ? (stream?.text ?? stdout).trimEnd() : returned;
   if (value === 'retry' && asStage) return { value: new Signal('retry', null, { ...frame }), label: trip.label };
-  return { value: typeof value === 'string' ? parseIfContainer(value) : value, label: trip.label };
+  const output = { value: typeof value === 'string' ? parseIfContainer(value) : value, label: trip.label };
+  return stream && returned === undefined ? stream.finish(output) : output;
 }
 
 function* runChildCode(fiber: Fiber, spec: CodeSpec, inputs: Labelled[], launch: Launching): Routine<Labelled> {
   const { source, params } = spec;
   const language = spec.language as 'sh' | 'py';
   const process = launch.processFor(inputs);
-  const result = yield* language === 'sh'
-    ? fiber.ask({ kind: 'sh', ...process, source, variables: variablesOf(params, inputs) })
-    : fiber.ask({
-        kind: 'py',
-        ...process,
-        code: { name: fiber.frame.closure.name, params, source },
-        args: params.map((_, index) => dataOf(inputs[index].value) ?? null),
-        shadows: fiber.module.shadows.get('py') ?? NO_SHADOWS,
-      });
-  const label = labelOfResult(fiber, inputs, language, result);
-  const output = yield* valueOfProcess(fiber, result, LANGUAGE_NAMES[language], { source: language }, label);
+  const request: Request<'sh' | 'py'> =
+    language === 'sh'
+      ? { kind: 'sh', ...process, source, variables: variablesOf(params, inputs) }
+      : {
+          kind: 'py',
+          ...process,
+          code: { name: fiber.frame.closure.name, params, source },
+          args: params.map((_, index) => dataOf(inputs[index].value) ?? null),
+          shadows: fiber.module.shadows.get('py') ?? NO_SHADOWS,
+        };
+  const stream = streamOf(fiber, spec, inputs);
+  const [result, label] = yield* runProcess(fiber, request, labelOfResult(fiber, inputs, language), stream);
+  const facts = { ...stream?.facts, source: language };
+  const output = yield* valueOfProcess(fiber, result, LANGUAGE_NAMES[language], facts, label);
   const asksRetry = isStage(fiber, spec.role) && dataOf(output.value) === 'retry';
-  return asksRetry ? { value: new Signal('retry', null, { ...fiber.frame }), label } : output;
+  if (asksRetry) return { value: new Signal('retry', null, { ...fiber.frame }), label };
+  return stream ? stream.finish(output) : output;
 }
 
 /** Points an error at its own line of the block. */

@@ -9,6 +9,7 @@ import { SecurityScope } from '../gate/scope.ts';
 import type { Imported } from '../host.ts';
 import { declare, entering } from '../labels/changes.ts';
 import { folderLabel } from '../loading/files.ts';
+import { MODEL_LIBRARY, modelLibrary } from '../models/library.ts';
 import { type Cell, Module } from '../module.ts';
 import { PolicyValue } from '../policy/policy.ts';
 import { runTopLevel } from '../run.ts';
@@ -75,12 +76,13 @@ function* runModule(fiber: Fiber, chunk: Chunk, path: string): Routine<Labelled>
   const loaded = run.modules.get(path);
   if (loaded) return loaded;
   if (run.modules.has(path)) throw new MlldError('IMPORT_CYCLE', `Circular import detected: ${basename(path)}`);
-  const module = new Module(chunk, path);
+  const module = path === MODEL_LIBRARY ? modelLibrary(chunk) : new Module(chunk, path);
   module.isImported = true;
+  const { scope } = fiber.context;
   const { policy } = SecurityScope.of(fiber);
   const returned = yield* runTopLevel(fiber, module);
   // Its guards and hooks stay in force. Its policies do only if the importer asks for them.
-  if (SecurityScope.of(fiber).policy !== policy) fiber.context.scope = SecurityScope.of(fiber).with({ policy });
+  if (fiber.context.scope !== scope) fiber.context.scope = SecurityScope.of(fiber).with({ policy });
   const entries = exportsOf(module);
   if (returned.value !== undefined) entries.push(['default', returned]);
   const marker = isAbsolute(path) ? folderLabel(table, dirname(path)) : 0;

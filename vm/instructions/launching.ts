@@ -1,5 +1,6 @@
 // Everything that a command or a code block is given. It can read all of it, so all of it counts as input.
-import { dirname, resolve } from 'node:path';
+import { resolve } from 'node:path';
+import type { Options } from '../context.ts';
 import type { Fiber, Routine } from '../fiber.ts';
 import type { Launch } from '../host.ts';
 import { entering } from '../labels/changes.ts';
@@ -30,19 +31,18 @@ function shellTextOf(value: Value): string {
 export const variablesOf = (names: string[], values: Labelled[]): Record<string, string> =>
   Object.fromEntries(names.map((name, index) => [name, shellTextOf(values[index].value)]));
 
-/** The paths that a word could name: itself, what follows `=`, `@` or a short flag, and a glob's folder. */
+/** The paths that a word could name: itself, and what follows `=`, `@` or a short flag. */
 function pathsIn(word: string): string[] {
   if (word.length > MAX_PATH || /[\n\0]/.test(word)) return [];
   const forms = new Set([word, word.replace(/^[^=]*=/, ''), word.replace(/^(?:[^=]*=)?@|^-\w(?=.)/, '')]);
-  return [...forms].flatMap((path) =>
-    /^$|^-/.test(path) ? [] : /[*?[]/.test(path) ? [path, dirname(`${path.split(/[*?[]/)[0]}x`)] : path,
-  );
+  return [...forms].filter((path) => !/^$|^-/.test(path));
 }
 
 export class Launching {
   readonly provisions: Provisions;
   /** Its values, then its variables, then its standard input and folder if it has them. */
   readonly inputs: Labelled[];
+  private readonly options: Options;
 
   constructor(
     private readonly fiber: Fiber,
@@ -50,6 +50,7 @@ export class Launching {
     private readonly cwd: Labelled,
     private readonly stdin: Labelled,
   ) {
+    this.options = fiber.context.options;
     this.provisions = provisionsOf(fiber);
     this.inputs = [...values];
     for (const [, variable] of this.provisions.variables) this.inputs.push(variable);
@@ -73,10 +74,12 @@ export class Launching {
 
   /** `inputs` are as they came through the gate. */
   launchFor(inputs: Labelled[]): Launch {
-    const { provisions, values } = this;
-    const { table } = this.fiber;
+    const { provisions, values, fiber } = this;
+    const { table } = fiber;
+    // A guard may have opened a box with credentials of its own since then.
+    const { credentials } = fiber.context.options === this.options ? provisions : provisionsOf(fiber);
     const env = environmentOf(provisions, inputs.slice(values.length));
-    return { env, credentials: provisions.credentials, labels: table.names(joinAll(table, inputs)) };
+    return { env, credentials, labels: table.names(joinAll(table, inputs)) };
   }
 
   processFor(inputs: Labelled[]): Launch & { cwd: string; stdin?: string } {

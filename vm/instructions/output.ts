@@ -35,7 +35,15 @@ const STATE_PREFIX = 'state://';
 /** While a module loads, its own top level prints and writes nothing. */
 const isMuted = ({ module, frame }: Fiber): boolean => module.isImported && frame.closure.isTopLevel;
 
-function* write(fiber: Fiber, stream: 'stdout' | 'stderr', text: string, label: number): Routine<undefined> {
+/** Streamed results on their way to the statement that would print them. */
+const alreadyPrinted = new WeakSet<Box>();
+
+export function markPrinted(result: Box): Box {
+  alreadyPrinted.add(result);
+  return result;
+}
+
+export function* write(fiber: Fiber, stream: 'stdout' | 'stderr', text: string, label: number): Routine<undefined> {
   const { table, run } = fiber;
   const { document } = run;
   if (stream === 'stdout' && text !== '') {
@@ -61,6 +69,7 @@ function print(fiber: Fiber, input: Labelled, style: number, output?: OutputSpec
     name: output && 'output',
     inputs: [input],
     *perform([{ value, label }]) {
+      if (value instanceof Box && alreadyPrinted.delete(value)) return { value, label };
       const text = output?.format
         ? serialise(value, output.format)
         : style === PrintStyle.Run && !isNull(value)

@@ -2,6 +2,7 @@
 import type { Fiber, Routine } from '../fiber.ts';
 import type { Channel, CodeResult, Request, Wire } from '../host.ts';
 import type { LabelId } from '../labels/table.ts';
+import type { Stream } from '../streaming/stream.ts';
 import { readAllMeta } from '../values/metadata.ts';
 import { hasOwnText, parseIfContainer, textOf } from '../values/text.ts';
 import {
@@ -54,16 +55,24 @@ export class Trip {
   }
 
   /** Makes the request, and passes on what the code logged besides its result. */
-  *make(request: Request<'js' | 'native'>): Routine<CodeResult> {
+  *make(request: Request<'js' | 'native'>, stream?: Stream): Routine<CodeResult> {
     const { fiber } = this;
+    const callBack = this.callbacks.length > 0 ? this.callBack : undefined;
     let result: CodeResult;
     try {
-      result = yield* fiber.ask(request, this.callbacks.length > 0 ? { callBack: this.callBack } : undefined);
+      result = yield* stream
+        ? stream.read<CodeResult>({
+            label: this.label,
+            mayGainLabels: callBack !== undefined,
+            ask: (emit) => fiber.ask(request, { emit, callBack }),
+            outputOf: ({ stdout }) => ({ text: stdout, label: this.label }),
+          })
+        : fiber.ask(request, callBack && { callBack });
     } finally {
       for (const child of this.children) child.cancel();
     }
     const isLogTheResult = request.kind === 'js' && 'scalar' in result.value && result.value.scalar === undefined;
-    const chatter = (isLogTheResult ? '' : result.stdout) + result.stderr;
+    const chatter = (isLogTheResult || stream?.hasPrinted ? '' : result.stdout) + result.stderr;
     if (chatter !== '') yield* printAside(fiber, { value: chatter, label: this.label });
     return result;
   }

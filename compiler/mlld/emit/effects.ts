@@ -162,6 +162,29 @@ export function optionsByName(options: Entry[], known: readonly string[]): Map<s
   );
 }
 
+const STREAM_OPTIONS = ['stream', 'streamFormat'];
+
+function mentions(tree: unknown, name: string): boolean {
+  if (typeof tree !== 'object' || tree === null) return false;
+  const each = tree as Node;
+  return (each.kind === 'variable' && each.name === name) || Object.values(tree).some((part) => mentions(part, name));
+}
+
+/** A block's stream options may read its own `let`s. They then apply from the last of those onwards. */
+function withStreamOptionsInside(each: Node<'with'>): Node<'with'> | undefined {
+  const { value: block } = each;
+  if (block.kind !== 'block') return undefined;
+  const options = each.options.filter((entry) => STREAM_OPTIONS.includes(keyOf(entry) as string));
+  const split = block.statements.findLastIndex((one) => one.kind === 'let' && mentions(options, one.name)) + 1;
+  if (split === 0) return undefined;
+  const rest = { ...each, options, value: { ...block, statements: block.statements.slice(split) } };
+  return {
+    ...each,
+    options: each.options.filter((entry) => !options.includes(entry)),
+    value: { ...block, statements: [...block.statements.slice(0, split), rest] },
+  };
+}
+
 /** Each option wraps the value in one more layer. `emitInner` emits what is left when none remain. */
 export function emitWith(
   e: Emitter,
@@ -182,7 +205,9 @@ export function emitWith(
     options.get('asSection'),
   ];
   const carried = each.options.filter((entry) => CONTEXT_OPTIONS.includes(keyOf(entry) as string));
-  if (options.has('separator') || options.has('template')) {
+  const rearranged = withStreamOptionsInside(each);
+  if (rearranged) emitWith(e, rearranged, dst, emitInner);
+  else if (options.has('separator') || options.has('template')) {
     emitJoined(e, without('separator', 'template'), options.get('separator'), options.get('template'), dst);
   } else if (title) emitRename(e, node('rename', each, { value: without('asSection'), template: title }), dst);
   else if (stdin && (head.kind === 'command' || head.kind === 'code')) {

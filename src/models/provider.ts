@@ -1,0 +1,28 @@
+import type { ModelCall, ModelReply } from '../../vm/models/effects.ts';
+
+export type Delta = { text: string } | { thinking: string };
+
+/** The options that both SDKs take under the same names. */
+export interface Connection {
+  apiKey: string;
+  baseURL: string;
+  maxRetries: number;
+  timeout: number;
+  logLevel: 'off';
+  fetchOptions: { redirect: 'manual' };
+}
+
+export interface Listener {
+  signal?: AbortSignal;
+  /** If given, the reply is streamed to it. */
+  onDelta?(delta: Delta): void;
+}
+
+export interface Api {
+  title: string;
+  packageName: string;
+  baseUrl: string;
+  /** The variable that replaces `baseUrl`. */
+  baseUrlVariable: string;
+  complete(call: ModelCall, connection: Connection, listener: Listener): Promise<ModelReply>;
+}

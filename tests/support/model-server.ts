@@ -1,0 +1,106 @@
+// A loopback server that answers as the Anthropic Messages API and the OpenAI Chat Completions API do.
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { onTestFinished, vi } from 'vitest';
+
+const event = (data) => `event: ${data.type}\ndata: ${JSON.stringify(data)}\n\n`;
+const chunk = (data) => `data: ${JSON.stringify(data)}\n\n`;
+
+function anthropic({ model }, { pieces, thinking, isCutShort, isRefused }) {
+  const stop_reason = isRefused ? 'refusal' : isCutShort ? 'max_tokens' : 'end_turn';
+  const head = { id: 'msg_1', type: 'message', role: 'assistant', model: `${model}-1`, stop_sequence: null };
+  const usage = { input_tokens: 9, cache_read_input_tokens: 2, cache_creation_input_tokens: null, output_tokens: 5 };
+  const blocks = [...(thinking ? [['thinking', thinking]] : []), ['text', pieces]];
+  const content = blocks.map(([type, parts]) => ({ type, [type]: parts.join('') }));
+  const start = { ...head, content: [], stop_reason: null, usage: { ...usage, output_tokens: 1 } };
+  const events = [
+    { type: 'message_start', message: start },
+    { type: 'ping' },
+    ...blocks.flatMap(([type, parts], index) => [
+      { type: 'content_block_start', index, content_block: { type, [type]: '' } },
+      ...parts.map((part) => ({ type: 'content_block_delta', index, delta: { type: `${type}_delta`, [type]: part } })),
+      { type: 'content_block_stop', index },
+    ]),
+  ];
+  return {
+    whole: { ...head, content, stop_reason, usage },
+    opening: events.map(event),
+    closing: [
+      event({ type: 'message_delta', delta: { stop_reason, stop_sequence: null }, usage: { output_tokens: 5 } }),
+      event({ type: 'message_stop' }),
+    ],
+    error: (message) => ({ type: 'error', error: { type: 'api_error', message } }),
+    frame: event,
+  };
+}
+
+function openai({ model, stream_options }, { pieces, isCutShort, isRefused }) {
+  const finish_reason = isRefused ? 'content_filter' : isCutShort ? 'length' : 'stop';
+  const head = { id: 'chatcmpl-1', created: 1, model: `${model}-1` };
+  const usage = { prompt_tokens: 11, completion_tokens: 5, total_tokens: 16 };
+  const message = { role: 'assistant', content: pieces.join(''), refusal: null };
+  const part = (fields) => chunk({ ...head, object: 'chat.completion.chunk', ...fields });
+  const delta = (delta, finish_reason = null) => part({ choices: [{ index: 0, delta, finish_reason }] });
+  return {
+    whole: { ...head, object: 'chat.completion', choices: [{ index: 0, message, finish_reason }], usage },
+    opening: [delta({ role: 'assistant', content: '' }), ...pieces.map((content) => delta({ content }))],
+    closing: [
+      delta({}, finish_reason),
+      stream_options?.include_usage ? part({ choices: [], usage }) : '',
+      'data: [DONE]\n\n',
+    ],
+    error: (message) => ({ error: { message, type: 'server_error', param: null, code: null } }),
+    frame: chunk,
+  };
+}
+
+const APIS = { '/v1/messages': anthropic, '/v1/chat/completions': openai };
+
+async function answer(api, plan, isStreamed, response) {
+  const { status = 200, message, headers, body, failsMidway, stopsMidway } = plan;
+  if (status !== 200 || body !== undefined || !isStreamed) {
+    await plan.until;
+    response.writeHead(status, { 'content-type': 'application/json', 'retry-after-ms': '1', ...headers });
+    response.end(JSON.stringify(body ?? (status === 200 ? api.whole : api.error(message))));
+    return;
+  }
+  response.writeHead(200, { 'content-type': 'text/event-stream' });
+  response.write(api.opening.join(''));
+  await plan.until;
+  response.end(failsMidway ? api.frame(api.error(failsMidway)) : stopsMidway ? '' : api.closing.join(''));
+}
+
+/**
+ * Each request takes the next of `plans`, and the last is used again. A stream waits for `until` before it ends.
+ * While the test runs, this process can fetch from no other server, and `env` sends a child process here too.
+ */
+export async function modelServer(...plans) {
+  const requests = [];
+  const server = createServer(async (request, response) => {
+    const body = await json(request);
+    const plan = { pieces: ['Old ', 'pond'], ...plans[Math.min(requests.length, plans.length - 1)] };
+    requests.push({ headers: request.headers, body, closed: once(response, 'close') });
+    plan.onRequest?.();
+    await answer(APIS[request.url](body, plan), plan, body.stream, response);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const origin = `http://127.0.0.1:${server.address().port}`;
+  const { fetch } = globalThis;
+  vi.stubGlobal('fetch', (url, init) =>
+    new URL(url).origin === origin ? fetch(url, init) : Promise.reject(new Error(`a test may not fetch ${url}`)),
+  );
+  onTestFinished(() => {
+    vi.unstubAllGlobals();
+    server.closeAllConnections();
+    server.close();
+  });
+  const baseUrls = { anthropic: origin, openai: `${origin}/v1` };
+  const env = {
+    ANTHROPIC_BASE_URL: baseUrls.anthropic,
+    OPENAI_BASE_URL: baseUrls.openai,
+    ANTHROPIC_API_KEY: 'usual-anthropic-key',
+    OPENAI_API_KEY: 'usual-openai-key',
+  };
+  return { requests, baseUrls, env };
+}

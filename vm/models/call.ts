@@ -1,0 +1,76 @@
+// A call to a model, as an operation at the gate. The functions of `@mlld/llm` are made from it.
+import { MlldError } from '../errors.ts';
+import type { Fiber, Routine } from '../fiber.ts';
+import { gate, type Operation } from '../gate/gate.ts';
+import type { Channel, Credential } from '../host.ts';
+import { provisionsOf } from '../instructions/credentials.ts';
+import { printAside } from '../instructions/output.ts';
+import { readUsualEvent } from '../streaming/events.ts';
+import { isStreamed } from '../streaming/options.ts';
+import { Stream } from '../streaming/stream.ts';
+import { joinAll } from '../values/containers.ts';
+import { parseIfJson } from '../values/text.ts';
+import { Box, Callable, dataOf, type Labelled, NULL, unlabelled } from '../values/value.ts';
+import { KEY_VARIABLES, type ModelCall, type ModelReply, type Provider } from './effects.ts';
+import { hostOf, modelCallOf } from './options.ts';
+
+const CUT_SHORT = 'warning: the reply was cut short at its limit of tokens; raise maxTokens to get all of it';
+
+function credentialFor(fiber: Fiber, { provider, baseUrl }: ModelCall): Credential | undefined {
+  const variable = KEY_VARIABLES[provider];
+  const { credentials, sealed } = provisionsOf(fiber);
+  const credential = credentials.find(({ as }) => as === variable);
+  if (credential || baseUrl !== undefined || !sealed.includes(variable)) return credential;
+  throw new MlldError('CREDENTIAL', `A policy seals ${variable}, and this call does not use its credential`, {
+    hint: `Add \`using auth:NAME\` to the call, for a credential with as: "${variable}".`,
+  });
+}
+
+const eventsOf = ({ thinking, text }: ModelReply): string =>
+  [{ thinking }, { text }].map((delta) => `${JSON.stringify({ delta })}\n`).join('');
+
+function* ask(fiber: Fiber, operation: Operation, call: ModelCall, inputs: Labelled[]): Routine<Labelled> {
+  const { table } = fiber;
+  const { provider } = call;
+  const [credential] = operation.credentials ?? [];
+  const given = joinAll(table, inputs);
+  const label = table.join(given, table.join(table.of(['src:model']), table.trail('source', `model:${provider}`)));
+  if (credential)
+    yield* fiber.ask({ kind: 'audit', event: 'credential', fields: { ...credential, executor: 'model' } });
+  const send = (emit?: Channel['emit']): Routine<ModelReply> =>
+    fiber.ask({ kind: 'model', ...call, credential, labels: table.names(given) }, { emit });
+  const stream = isStreamed(fiber) ? new Stream(fiber, operation, readUsualEvent) : undefined;
+  const { text, model, stopReason, usage, isCutShort } = yield* stream
+    ? stream.read({ label, ask: send, outputOf: (reply) => ({ text: eventsOf(reply), label }) })
+    : send();
+  if (isCutShort) yield* printAside(fiber, unlabelled(CUT_SHORT));
+  const facts = { provider: () => provider, model: () => model, stopReason: () => stopReason, usage: () => usage };
+  const parsed = parseIfJson(text);
+  const result = { value: new Box(dataOf(parsed), parsed === text ? undefined : text, { facts }), label };
+  return stream ? stream.finish(result) : result;
+}
+
+/** Only the library has one, so no call escapes the labels that it declares. */
+export class ModelApi extends Callable {
+  readonly params = ['prompt', 'options'];
+
+  constructor(readonly name: Provider) {
+    super();
+  }
+
+  *call(fiber: Fiber, [prompt = NULL, options = NULL]: Labelled[]): Routine<Labelled> {
+    const callOf = (inputs: Labelled[]): ModelCall => modelCallOf(this.name, inputs[0].value, inputs[1].value);
+    const credential = credentialFor(fiber, callOf([prompt, options]));
+    const usualHost = yield* fiber.ask({ kind: 'endpoint', provider: this.name });
+    const operation: Operation = {
+      kind: 'model',
+      name: this.name,
+      isBody: true,
+      credentials: credential ? [credential] : [],
+      inputs: [prompt, options],
+      reach: (inputs) => ({ hosts: [hostOf(callOf(inputs).baseUrl ?? '') ?? usualHost] }),
+      perform: (inputs) => ask(fiber, operation, callOf(inputs), inputs),
+    };
+    return yield* gate(fiber, operation);
+  }
+}
