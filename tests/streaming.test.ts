@@ -251,7 +251,10 @@ test('streamed text is part of the document, and is printed with its labels', as
 });
 
 describe('a stream shows nothing that is protected', () => {
-  const files = { reply: ndjson(assistant({ type: 'thinking', thinking: 'hunter2' }), says('hunter2')) };
+  const files = {
+    reply: ndjson(assistant({ type: 'thinking', thinking: 'hunter2' }), says('hunter2')),
+    'lib.mld': 'var @k = stream cmd { cat reply }',
+  };
   const functions = 'stream exe @f(x) = cmd { cat reply }\nvar secret @s = "x"\n';
   const PROTECTIONS = [
     'policy @p = { labels: { secret: { deny: ["op:show", "op:log"] } } }',
@@ -268,6 +271,7 @@ describe('a stream shows nothing that is protected', () => {
     'show when [ @s == "x" => @f() ]',
     'var secret @r = @f()\nshow @r',
     'var secret @r = @f().trim()\nshow @r',
+    'import secret { @k } from "./lib.mld"\nshow @k',
     'show @f(@s) with { guards: false }',
     'exe @key() = @s\nstream exe @g(k) = js { await k(); console.log("hunter" + 2) }\nshow @g(@key)',
     'box { tools: ["Bash"] } [\n file "k" = `hunter@two@s`\n run stream cmd { cat k }\n]',

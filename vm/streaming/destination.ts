@@ -38,12 +38,13 @@ export const runsBesideOthers = (fiber: Fiber): boolean =>
 /** What a frame does with the result that it is waiting for. Undefined if it returns it. */
 function useIn({ closure, next, dst }: Frame): Use | undefined {
   const { code, constants, isImported } = closure.module;
+  // A module's top level prints nothing, and its importer may label what it defines.
+  if (isImported && closure.isTopLevel) return UNKNOWN;
   for (let pc = next, register = dst; ; ) {
     const [op, a, b, c] = code.subarray(pc, pc + 4);
     if (op === Op.Return) return a === register ? undefined : UNKNOWN;
     if (op === Op.Define && b === register) return { use: 'define', declared: constants[c] as string[] };
-    if (op === Op.Print && b === register && !(isImported && closure.isTopLevel))
-      return { use: c === PrintStyle.Log ? 'log' : 'show' };
+    if (op === Op.Print && b === register) return { use: c === PrintStyle.Log ? 'log' : 'show' };
     if (op === Op.Move && b === register) register = a;
     else if (op === Op.Jump ? a <= pc : !INERT.includes(op)) return UNKNOWN;
     pc = op === Op.Jump ? a : eachOperand(code, pc, () => {});
@@ -57,7 +58,7 @@ function follow(fiber: Fiber, calls: Frame[]): Use {
     const use = useIn(frame);
     if (use) return use;
     const { closure } = frame;
-    if (closure.isTopLevel && frame.isCall) return closure.module.isImported ? UNKNOWN : { use: 'show' };
+    if (closure.isTopLevel && frame.isCall) return { use: 'show' };
     if (frame.isCall && !isFunction(frame)) return UNKNOWN;
     if (frame.isCall) calls.push(frame);
   }
