@@ -1,4 +1,5 @@
 import type { Chunk, Prototype } from './bytecode/chunk.ts';
+import { type Keeping, Progress } from './checkpoints/progress.ts';
 import { Context } from './context.ts';
 import { Fiber, type Routine } from './fiber.ts';
 import type { Scope } from './gate/gate.ts';
@@ -21,6 +22,12 @@ export interface RunOptions {
   parallelLimit?: number;
   /** The security scope to start in. */
   scope?: Scope;
+  /** How the results of `llm` functions are kept. Unless it is set, they last as long as the run. */
+  checkpoints?: Keeping;
+  /** A new table for the run's labels, for a host that needs to watch them. */
+  table?: LabelTable;
+  /** Calls `resume` once timers and replies have had their turn. Besides replies, this alone is left to chance. */
+  pause?(resume: () => void): void;
 }
 
 /** What has been printed to standard output. */
@@ -35,7 +42,7 @@ interface Document {
 
 /** One execution of one script: its labels, modules and fibers. Runs share nothing. */
 export class Run {
-  readonly table = new LabelTable();
+  readonly table: LabelTable;
   /** By path. Undefined while the module is loading. */
   readonly modules = new Map<string, Labelled | undefined>();
   /** What `output to env:` has set. */
@@ -55,6 +62,8 @@ export class Run {
   readonly recorded = new Set<string>();
   readonly parallelLimit: number;
   state: Labelled;
+  /** Set by `start`. */
+  progress!: Progress;
   private ready: Fiber[] = [];
   private isDraining = false;
   private root: Fiber | undefined;
@@ -63,6 +72,7 @@ export class Run {
     readonly host: Host,
     readonly options: RunOptions = {},
   ) {
+    this.table = options.table ?? new LabelTable();
     this.parallelLimit = options.parallelLimit ?? DEFAULT_PARALLEL_LIMIT;
     this.state = unlabelled(options.state ?? {});
   }
@@ -70,6 +80,7 @@ export class Run {
   /** Runs a chunk as the script at `path`. Rejects with an MlldError. */
   start(chunk: Chunk, path: string): Promise<Module> {
     const module = new Module(chunk, path);
+    this.progress = new Progress(module, this.options.checkpoints ?? 'memory');
     return new Promise((resolve, reject) => {
       const context = new Context(this.options.scope ?? new SecurityScope());
       const main = this.closure(module, chunk.functions[0]);
@@ -101,7 +112,7 @@ export class Run {
     let budget = SLICE_TICKS;
     while (this.ready.length > 0) {
       if (budget <= 0) {
-        setImmediate(() => this.drain());
+        (this.options.pause ?? setImmediate)(() => this.drain());
         return;
       }
       const turn = this.ready;
@@ -129,6 +140,7 @@ export function* runTopLevel(fiber: Fiber, module: Module): Routine<Labelled> {
 
 function* runScript(fiber: Fiber, module: Module): Routine<Labelled> {
   const result = yield* runTopLevel(fiber, module);
+  yield* fiber.run.progress.close(fiber);
   if (result.value !== undefined) yield* printResult(fiber, result);
   return result;
 }

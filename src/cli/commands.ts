@@ -8,6 +8,11 @@ export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
   ...JOB_COMMANDS,
   ...BATCH_COMMANDS,
   ...SECURITY_COMMANDS,
+  checkpoint: {
+    usage: 'checkpoint list|inspect|clean SCRIPT',
+    summary: "Show or delete the stored results of a script's llm calls",
+    load: async () => (await import('../checkpoints/command.ts')).checkpoint,
+  },
   compile: {
     usage: 'compile FILE [-o FILE.mldc]',
     summary: 'Compile a script, with the files that it imports, to bytecode',

@@ -1,3 +1,81 @@
-import type { RunFeature } from './feature.ts';
+// Checkpoints, and recording and replaying a run.
+import type { Request } from '../../vm/host.ts';
+import type { CheckpointRequest, CheckpointStore } from '../checkpoints/store.ts';
+import { usageError } from '../cli/arguments.ts';
+import { andThen, type Later } from '../host/security/later.ts';
+import type { ExecutionOptions } from '../run.ts';
+import { intercepting, type Job, type RunFeature } from './feature.ts';
 
-export const durability: RunFeature = { flags: {}, configure: (options) => options };
+/** The flags that act on stored checkpoints. */
+const STORE_FLAGS = ['resume', 'fresh', 'new', 'fork'];
+
+const EXCLUSIONS: Readonly<Record<string, string[]>> = {
+  'no-checkpoint': STORE_FLAGS,
+  replay: [...STORE_FLAGS, 'record'],
+};
+
+const isForStore = (request: Request): request is CheckpointRequest => request.kind.startsWith('checkpoint');
+
+function checkFlags({ ephemeral }: ExecutionOptions, { args: { flags } }: Job): void {
+  for (const [flag, excluded] of Object.entries(EXCLUSIONS)) {
+    const other = flags.has(flag) && excluded.find((each) => flags.has(each));
+    if (other) throw usageError(`Cannot combine --${flag} with --${other}`);
+  }
+  const storing = STORE_FLAGS.find((each) => flags.has(each));
+  if (ephemeral && storing) throw usageError(`An ephemeral run has no checkpoints, so it cannot take --${storing}`);
+  if (flags.has('record-secrets') && !flags.has('record')) throw usageError('--record-secrets needs --record FILE');
+}
+
+async function withCheckpoints(options: ExecutionOptions, { args, program, name }: Job): Promise<ExecutionOptions> {
+  const { flags } = args;
+  if (flags.has('no-checkpoint')) return { ...options, checkpoints: 'none' };
+  if (options.ephemeral) return options;
+  const isFresh = flags.has('fresh') || flags.has('new');
+  if (isFresh && name !== undefined) args.payload.new = true;
+
+  let store: Later<CheckpointStore> | undefined;
+  const open = async (): Promise<CheckpointStore> => {
+    const { CheckpointStore } = await import('../checkpoints/store.ts');
+    const tell = (line: string): void =>
+      options.print({ kind: 'print', stream: 'stderr', text: `${line}\n`, labels: [] });
+    store = new CheckpointStore({ program, name, resume: flags.get('resume'), fork: flags.get('fork'), isFresh, tell });
+    return store;
+  };
+  // A flag's mistake is reported before the script has done anything.
+  if (STORE_FLAGS.some((flag) => flags.has(flag))) await open();
+
+  const checkpoints = flags.has('resume') ? 'resumed' : 'stored';
+  return intercepting({ ...options, checkpoints }, (request, channel, inner) =>
+    isForStore(request)
+      ? andThen((store ??= open()), (opened) => opened.answer(request))
+      : inner.request(request, channel),
+  );
+}
+
+export const durability: RunFeature = {
+  flags: {
+    resume: {
+      value: 'FROM',
+      optional: true,
+      help: 'Use the stored results of llm calls, up to a checkpoint or @function if one is named',
+    },
+    fresh: { help: "Delete the script's checkpoints first" },
+    new: { help: 'The same as --fresh' },
+    fork: { value: 'SCRIPT', help: "Use another script's checkpoints, without changing them" },
+    'no-checkpoint': { help: 'Neither use nor keep the results of llm calls' },
+    record: { value: 'FILE', help: 'Save the result of every effect' },
+    'record-secrets': { help: 'Let --record save a run that has secret values' },
+    replay: { value: 'FILE', help: 'Take the result of every effect from a recording' },
+  },
+
+  async configure(options, job) {
+    checkFlags(options, job);
+    const { flags } = job.args;
+    const [record, replay] = [flags.get('record'), flags.get('replay')];
+    if (replay !== undefined) return (await import('../replay/player.ts')).replaying(options, job.program, replay);
+    const checkpointed = await withCheckpoints(options, job);
+    if (record === undefined) return checkpointed;
+    const { recording } = await import('../replay/recorder.ts');
+    return recording(checkpointed, job.program, record, flags.has('record-secrets'));
+  },
+};
