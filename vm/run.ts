@@ -12,9 +12,15 @@ import { Closure, Module } from './module.ts';
 import { straySignal } from './unwind.ts';
 import { type Data, type Dict, type Labelled, Signal, unlabelled, type Value } from './values/value.ts';
 
+/** A label that the sender puts on one field of a script's input, or on all of it. */
+export interface InputLabel {
+  label: string;
+  field?: string;
+}
+
 export interface RunOptions {
   /** The script's input, and the channel of `@input` that it arrives on. */
-  input?: { channel: 'cli' | 'sdk'; payload: Dict };
+  input?: { channel: 'cli' | 'sdk'; payload: Dict; labels?: readonly InputLabel[] };
   state?: Dict;
   /** A failed command gives its output instead of an error. */
   continueOnError?: boolean;

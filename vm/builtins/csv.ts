@@ -10,7 +10,7 @@ const SEPARATORS = [',', ';', '\t', '|'];
 const SEPARATOR_LINE = /^"?sep=(.)"?$/im;
 const HEADER_HINT = 'The first row must name the columns. Remove any title or notes above it.';
 
-const isBlank = (cell: string): boolean => cell.trim() === '';
+export const isBlank = (cell: string): boolean => cell.trim() === '';
 
 /** The comma, unless the first row has more of another separator outside its quotes. */
 function dialectOf(text: string): Options {
@@ -21,6 +21,53 @@ function dialectOf(text: string): Options {
   const delimiter = SEPARATORS.reduce((best, each) => (count(each) > count(best) ? each : best));
   // A file that pads its header pads its values too. Otherwise spaces are data.
   return { delimiter, trim: delimiter !== '\t' && header.includes(`${delimiter} `) };
+}
+
+/** How to parse the file that begins with this text. */
+export const csvOptions = (text: string): Options => ({
+  ...dialectOf(text),
+  bom: true,
+  relax_column_count: true,
+  relax_quotes: true,
+});
+
+type Fault = (cause: string, hint?: string) => Error;
+
+/** The header row, which turns each row below it into an object. */
+export class Header {
+  private readonly names: string[];
+  private readonly columns: number[];
+  private readonly isNamed: Set<number>;
+
+  /** R and pandas leave the first column, their row index, unnamed. It is kept if it `hasValuesFirst`. */
+  constructor(
+    cells: string[],
+    hasValuesFirst: boolean,
+    private readonly fault: Fault,
+  ) {
+    const names = cells.map((name) => name.trim());
+    const repeated = names.find((name, column) => name !== '' && names.indexOf(name) < column);
+    if (repeated !== undefined)
+      throw fault(`two columns are called "${fromData(repeated)}"`, 'Give each its own name.');
+    this.names = names;
+    this.columns = names.flatMap((name, column) => (name !== '' || (column === 0 && hasValuesFirst) ? column : []));
+    this.isNamed = new Set(this.columns);
+  }
+
+  recordOf(cells: string[], fault: Fault): Dict {
+    const { names, columns, isNamed } = this;
+    const width = columns[columns.length - 1] + 1;
+    const stray = cells.findIndex((cell, column) => !isNamed.has(column) && !isBlank(cell));
+    if (stray !== -1 && stray < names.length && cells.length === names.length) {
+      throw this.fault(`column ${stray + 1} has values but no name`, HEADER_HINT);
+    }
+    if (stray !== -1 || cells.length < width) {
+      const hint = `Quote any value that holds the separator, and give every column a cell. ${HEADER_HINT}`;
+      const found = `${cells.length} ${cells.length === 1 ? 'cell' : 'cells'}`;
+      throw fault(`this row has ${found}, but the header has ${width}`, hint);
+    }
+    return Object.fromEntries(columns.map((column) => [names[column], cells[column]]));
+  }
 }
 
 class Table {
@@ -34,7 +81,7 @@ class Table {
   ) {
     refuseFence(written, what);
     this.text = withPlainLineEnds(written);
-    this.options = { ...dialectOf(this.text), bom: true, relax_column_count: true, relax_quotes: true };
+    this.options = csvOptions(this.text);
     try {
       this.rows = csvParse().parse(this.text, this.options);
     } catch (error) {
@@ -61,30 +108,9 @@ export function csvRecords(text: string, what: string): Dict[] {
   const { rows } = table;
   const headerRow = rows.findIndex((cells) => !cells.every(isBlank));
   if (headerRow === -1) return [];
-  const names = rows[headerRow].map((name) => name.trim());
-  const repeated = names.find((name, column) => name !== '' && names.indexOf(name) < column);
-  if (repeated !== undefined) {
-    throw table.fault(headerRow, `two columns are called "${fromData(repeated)}"`, 'Give each its own name.');
-  }
-  // R and pandas leave the first column, their row index, unnamed.
-  const hasIndex = names[0] === '' && rows.some((cells) => !isBlank(cells[0]));
-  const columns = names.flatMap((name, column) => (name !== '' || (column === 0 && hasIndex) ? column : []));
-  const isNamed = new Set(columns);
-  const width = columns[columns.length - 1] + 1;
-  const records: Dict[] = [];
-  for (let row = headerRow + 1; row < rows.length; row++) {
-    const cells = rows[row];
-    if (cells.every(isBlank)) continue;
-    const stray = cells.findIndex((cell, column) => !isNamed.has(column) && !isBlank(cell));
-    if (stray !== -1 && stray < names.length && cells.length === names.length) {
-      throw table.fault(headerRow, `column ${stray + 1} has values but no name`, HEADER_HINT);
-    }
-    if (stray !== -1 || cells.length < width) {
-      const hint = `Quote any value that holds the separator, and give every column a cell. ${HEADER_HINT}`;
-      const found = `${cells.length} ${cells.length === 1 ? 'cell' : 'cells'}`;
-      throw table.fault(row, `this row has ${found}, but the header has ${width}`, hint);
-    }
-    records.push(Object.fromEntries(columns.map((column) => [names[column], cells[column]])));
-  }
-  return records;
+  const hasValuesFirst = rows.some((cells) => !isBlank(cells[0]));
+  const header = new Header(rows[headerRow], hasValuesFirst, table.fault.bind(table, headerRow));
+  return rows.flatMap((cells, row) =>
+    row <= headerRow || cells.every(isBlank) ? [] : [header.recordOf(cells, table.fault.bind(table, row))],
+  );
 }

@@ -31,7 +31,7 @@ import {
   type Value,
 } from '../values/value.ts';
 import type { Instructions } from './instruction.ts';
-import { bind, fromUser, standardInput } from './names.ts';
+import { bind, fromUser, payloadOf, standardInput } from './names.ts';
 import { importNative, readHandle } from './native.ts';
 import { policyValue, putInForce } from './security.ts';
 
@@ -192,9 +192,9 @@ function* importHostData(fiber: Fiber, source: string, names: string[]): Routine
   switch (source.toLowerCase()) {
     case '@input':
     case '@stdin':
-      return fromUser(fiber, yield* importInput(fiber, names));
+      return fromUser(fiber, payloadOf(fiber, yield* importInput(fiber, names)));
     case '@payload':
-      return fromUser(fiber, fiber.run.options.input?.payload ?? {}, 'src:dynamic');
+      return fromUser(fiber, payloadOf(fiber), 'src:dynamic');
     case '@state':
       return fiber.run.state;
     case '@now': {

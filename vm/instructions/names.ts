@@ -11,7 +11,7 @@ import { declare, entering } from '../labels/changes.ts';
 import type { Cell } from '../module.ts';
 import { Pipeline } from '../pipeline.ts';
 import { append } from '../values/append.ts';
-import { arrayOf, objectOf } from '../values/containers.ts';
+import { arrayOf, covered, objectOf } from '../values/containers.ts';
 import { parseIfJson } from '../values/text.ts';
 import { Callable, type Data, type Dict, dataOf, isDict, type Labelled, NULL, unlabelled } from '../values/value.ts';
 import type { Instructions, Result } from './instruction.ts';
@@ -34,19 +34,38 @@ export function* standardInput(fiber: Fiber): Routine<Data> {
 }
 
 /** Data that whoever runs the script has supplied. A policy may have it start out untrusted. */
-export function fromUser(fiber: Fiber, value: Data, marker = 'src:user'): Labelled {
+export function fromUser(fiber: Fiber, data: Labelled, marker = 'src:user'): Labelled {
   const { unlabeled } = SecurityScope.of(fiber).policy;
-  return { value, label: entering(fiber, unlabeled ? [marker, unlabeled] : [marker]) };
+  return covered(fiber.table, entering(fiber, unlabeled ? [marker, unlabeled] : [marker]), data);
 }
 
-function channels({ run }: Fiber): Dict {
-  const { input } = run.options;
-  return { cli: {}, sdk: {}, ...(input && { [input.channel]: input.payload }) };
+/** The script's input, or `fields` that include it, with the labels that its sender gave. */
+export function payloadOf(fiber: Fiber, fields = fiber.run.options.input?.payload ?? {}): Labelled {
+  const labels = fiber.run.options.input?.labels ?? [];
+  if (labels.length === 0) return unlabelled(fields);
+  const on = (key?: string): number =>
+    entering(
+      fiber,
+      labels.flatMap(({ field, label }) => (field === key ? label : [])),
+    );
+  const entries = Object.entries(fields).map(([key, value]) => [key, { value, label: on(key) }] as const);
+  return covered(fiber.table, on(), objectOf(fiber.table, entries));
+}
+
+function channels(fiber: Fiber, piped: Dict | null = null): Labelled {
+  const { input } = fiber.run.options;
+  return objectOf(
+    fiber.table,
+    Object.entries({ ...piped, cli: {}, sdk: {} }).map(([key, value]) => [
+      key,
+      key === input?.channel ? payloadOf(fiber) : unlabelled(value),
+    ]),
+  );
 }
 
 function* scriptInput(fiber: Fiber): Routine<Labelled> {
   const piped = yield* standardInput(fiber);
-  return fromUser(fiber, piped === null || isDict(piped) ? { ...piped, ...channels(fiber) } : piped);
+  return fromUser(fiber, piped === null || isDict(piped) ? channels(fiber, piped) : unlabelled(piped));
 }
 
 function* asLabelled(routine: Routine<Data>): Routine<Labelled> {
@@ -65,7 +84,7 @@ const AMBIENT: ReadonlyMap<string, (fiber: Fiber) => Result> = new Map(
     now: (fiber) => asLabelled(fiber.ask({ kind: 'now' })),
     root: (fiber) => asLabelled(projectRoot(fiber)),
     base: (fiber) => asLabelled(projectRoot(fiber)),
-    payload: (fiber) => fromUser(fiber, fiber.run.options.input?.payload ?? {}),
+    payload: (fiber) => fromUser(fiber, payloadOf(fiber)),
     state: ({ run }) => run.state,
     debug: ({ module, table }) =>
       objectOf(
