@@ -1,0 +1,66 @@
+// Runs rows in this process. Each has a run and a JavaScript realm of its own; only code and threads are shared.
+import { toMlldError } from '../../vm/errors.ts';
+import { isMarker, isProof } from '../../vm/labels/names.ts';
+import { describePlace } from '../diagnostics.ts';
+import { Pool } from '../host/javascript/pool.ts';
+import type { Compiler } from '../modules/cache.ts';
+import type { Program } from '../modules/program.ts';
+import { Execution } from '../run.ts';
+import type { Outcome, Task } from './outcome.ts';
+
+function end(execution: Execution): Promise<void> {
+  execution.run.cancel();
+  return execution.host.close();
+}
+
+export class LocalRunner {
+  /** A copy, as each read of `process.env` is a call into the system. */
+  private readonly env = { ...process.env };
+  private readonly cwd = process.cwd();
+  private readonly pool = new Pool(this.env);
+  private readonly running = new Set<Execution>();
+  private isClosed = false;
+
+  constructor(private readonly compiler: Compiler) {}
+
+  async run(program: Program, task: Task): Promise<Outcome> {
+    if (this.isClosed) return new Promise(() => {});
+    const started = performance.now();
+    const printed = { stdout: '', stderr: '' };
+    const carried = new Set<string>();
+    const execution = new Execution(program, {
+      env: this.env,
+      compiler: this.compiler,
+      pool: this.pool,
+      input: { channel: 'cli', payload: task.fields, labels: task.labels },
+      print({ stream, text, labels }) {
+        printed[stream] += text;
+        if (stream === 'stdout') for (const label of labels) carried.add(label);
+      },
+    });
+    this.running.add(execution);
+    const error = await execution.start().then(() => undefined, toMlldError);
+    await end(execution);
+    this.running.delete(execution);
+    // A secret error says nothing of its data.
+    if (error && !error.secret) for (const label of execution.run.table.names(error.label)) carried.add(label);
+    // A proof vouches for one value, not for the text that it was printed in.
+    const labels = [...carried].filter((label) => !isMarker(label) && !isProof(label));
+    return {
+      ok: !error,
+      error: error?.safeMessage,
+      at: error?.trace[0] && describePlace(error.trace[0], this.cwd),
+      output: error ? printed.stdout || undefined : printed.stdout,
+      log: printed.stderr || undefined,
+      labels: labels.length > 0 ? labels : undefined,
+      milliseconds: Math.round(performance.now() - started),
+    };
+  }
+
+  /** Cancels the rows that are running, which then never settle, and ends their processes. */
+  async close(): Promise<void> {
+    this.isClosed = true;
+    await Promise.all(Array.from(this.running, end));
+    await this.pool.close();
+  }
+}

@@ -1,0 +1,138 @@
+// The rows of a JSONL or CSV file, one at a time. A bad row is a fault of that row, and the rest still run.
+import { isUtf8 } from 'node:buffer';
+import { createReadStream } from 'node:fs';
+import { createInterface } from 'node:readline';
+import { finished } from 'node:stream/promises';
+import { csvOptions, Header, isBlank } from '../../vm/builtins/csv.ts';
+import { badData, refuseFence } from '../../vm/builtins/data-text.ts';
+import { fromData, MlldError, messageOf } from '../../vm/errors.ts';
+import { type Data, type Dict, isDict } from '../../vm/values/value.ts';
+import { fileError } from '../host/files.ts';
+
+export const STANDARD_INPUT = '-';
+
+export interface Inputs {
+  /** As the user wrote it. */
+  file: string;
+  format: 'jsonl' | 'csv';
+}
+
+export interface Row {
+  index: number;
+  line: number;
+  fields: Dict | MlldError;
+}
+
+/** Lines to hold while looking for the end of a CSV header, in case its quote is never closed. */
+const MAX_HEADER_LINES = 1000;
+
+export const nameOf = (file: string): string => (file === STANDARD_INPUT ? 'standard input' : file);
+
+/** Lines are split as bytes and then decoded, so that bytes that are not text can be reported with their line. */
+async function* linesOf(file: string): AsyncGenerator<string> {
+  const input = (file === STANDARD_INPUT ? process.stdin : createReadStream(file)).setEncoding('latin1');
+  let line = 0;
+  try {
+    for await (const raw of createInterface({ input, crlfDelay: Number.POSITIVE_INFINITY })) {
+      const bytes = Buffer.from(raw, 'latin1');
+      line++;
+      if (!isUtf8(bytes))
+        throw badData(`Cannot read ${nameOf(file)}`, line, 'it is not UTF-8 text', 'Save it as UTF-8.');
+      yield bytes.toString().replace(/^\uFEFF/, '');
+    }
+  } catch (error) {
+    throw error instanceof MlldError ? error : fileError('read', nameOf(file), error);
+  } finally {
+    input.destroy();
+  }
+}
+
+function objectIn(text: string, what: string, line: number): Row['fields'] {
+  try {
+    const data: Data = JSON.parse(text);
+    return isDict(data) ? data : badData(what, line, 'a row must be a JSON object, such as {"name": "Ada"}');
+  } catch (error) {
+    return badData(what, line, `this row is not JSON (${fromData(messageOf(error))})`);
+  }
+}
+
+async function* jsonRows(file: string, what: string): AsyncGenerator<Row> {
+  let index = 0;
+  let line = 0;
+  for await (const text of linesOf(file)) {
+    line++;
+    if (isBlank(text)) continue;
+    if (index === 0 && /^\s*(?:\[|\{\s*$)/.test(text)) {
+      throw badData(what, line, 'each line must hold one whole JSON object', "Convert a JSON array with: jq -c '.[]'");
+    }
+    yield { index: index++, line, fields: objectIn(text, what, line) };
+  }
+}
+
+/** The text up to the end of the first row that holds anything. */
+async function beginningOf(lines: AsyncGenerator<string>): Promise<string> {
+  let text = '';
+  for (let held = 0; held < MAX_HEADER_LINES && (isBlank(text) || text.split('"').length % 2 === 0); ) {
+    const { done, value } = await lines.next();
+    if (done) break;
+    text += `${value}\n`;
+    if (!isBlank(value)) held++;
+  }
+  return text;
+}
+
+async function* cellsOf(file: string, what: string): AsyncGenerator<{ line: number; cells: string[] }> {
+  const lines = linesOf(file);
+  const beginning = await beginningOf(lines);
+  refuseFence(beginning, what);
+  const options = csvOptions(beginning);
+  const parsed: { line: number; cells: string[] }[] = [];
+  let line = Number(options.from_line ?? 1);
+  // Rows are taken as they are parsed, as a stream that fails drops those that it holds.
+  const parser = (await import('csv-parse')).parse({
+    ...options,
+    on_record(cells: string[]) {
+      if (!cells.every(isBlank)) parsed.push({ line, cells });
+      line += cells.join().split('\n').length;
+      return null;
+    },
+  });
+  const ending = finished(parser.resume()).catch((error) => error);
+  parser.write(beginning);
+  for await (const text of lines) {
+    if (parser.errored) break;
+    parser.write(`${text}\n`);
+    yield* parsed.splice(0);
+  }
+  parser.end();
+  const error = await ending;
+  yield* parsed;
+  if (error?.code === 'CSV_QUOTE_NOT_CLOSED') throw badData(what, line, 'a quote is never closed');
+  if (error) throw badData(what, line, fromData(messageOf(error)));
+}
+
+async function* csvRows(file: string, what: string): AsyncGenerator<Row> {
+  const faultAt = (line: number) => (cause: string, hint?: string) => badData(what, line, cause, hint);
+  let names: { line: number; cells: string[] } | undefined;
+  let header: Header | undefined;
+  let index = 0;
+  for await (const { line, cells } of cellsOf(file, what)) {
+    if (!names) {
+      names = { line, cells };
+      continue;
+    }
+    header ??= new Header(names.cells, !isBlank(cells[0]), faultAt(names.line));
+    let fields: Row['fields'];
+    try {
+      fields = header.recordOf(cells, faultAt(line));
+    } catch (error) {
+      // If not even the first row fits, the header is the likelier fault, and every row would get the wrong names.
+      if (index === 0) throw error;
+      fields = error as MlldError;
+    }
+    yield { index: index++, line, fields };
+  }
+}
+
+export const rowsOf = ({ file, format }: Inputs): AsyncGenerator<Row> =>
+  (format === 'csv' ? csvRows : jsonRows)(file, `Cannot read ${nameOf(file)}`);
