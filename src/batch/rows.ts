@@ -99,16 +99,23 @@ async function* cellsOf(file: string, what: string): AsyncGenerator<{ line: numb
   });
   const ending = finished(parser.resume()).catch((error) => error);
   parser.write(beginning);
-  for await (const text of lines) {
-    if (parser.errored) break;
-    parser.write(`${text}\n`);
-    yield* parsed.splice(0);
+  let error: unknown;
+  try {
+    for await (const text of lines) {
+      if (parser.errored) break;
+      parser.write(`${text}\n`);
+      yield* parsed.splice(0);
+    }
+  } catch (unreadable) {
+    error = unreadable;
   }
+  // The parser holds back its last row until it is ended.
   parser.end();
-  const error = await ending;
+  const fault = await ending;
   yield* parsed;
-  if (error?.code === 'CSV_QUOTE_NOT_CLOSED') throw badData(what, line, 'a quote is never closed');
-  if (error) throw badData(what, line, fromData(messageOf(error)));
+  if (error) throw error;
+  if (fault?.code === 'CSV_QUOTE_NOT_CLOSED') throw badData(what, line, 'a quote is never closed');
+  if (fault) throw badData(what, line, fromData(messageOf(fault)));
 }
 
 async function* csvRows(file: string, what: string): AsyncGenerator<Row> {
