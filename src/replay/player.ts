@@ -105,7 +105,7 @@ class Player {
       throw this.diverge(`this is ${noun}, but the recording has ${nounFor(asked.kind)}`);
     const [recorded, now] = [asked.content, contentOf(request)].map(this.textOf);
     if (recorded !== now) {
-      const isSecret = this.header.mayHoldSecrets || ('labels' in request && request.labels.includes('secret'));
+      const isSecret = this.header.mayHoldSecrets || ('labels' in request && request.labels?.includes('secret'));
       throw this.diverge(`this is ${noun}, but not the one recorded${isSecret ? '' : differenceOf(recorded, now)}`);
     }
     this.unasked.delete(id);

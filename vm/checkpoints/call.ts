@@ -19,8 +19,7 @@ import { applyChanges, changesBetween, type Slot, saveWorkspace } from './worksp
 export { checkpoints } from './progress.ts';
 
 /** A body written in mlld is run every time, and the calls that it makes are kept one by one. */
-const isExternal = ({ prototype: { body }, module }: Closure): boolean =>
-  (body !== 'exe' && body !== 'template') || module.path === '@mlld/llm';
+const OWN_BODIES = ['exe', 'template'];
 
 /** The bodies that can change a workspace. */
 const PROCESS_BODIES = ['cmd', 'sh', 'py'];
@@ -58,7 +57,7 @@ export class CheckpointedCall {
   /** Gives the stored result, if there is one to use. */
   *lookUp(): Routine<Labelled | undefined> {
     const { fiber, progress, isRetry } = this;
-    if (!isExternal(this.callee) || !progress.keepsResults) return undefined;
+    if (OWN_BODIES.includes(this.callee.prototype.body) || !progress.keepsResults) return undefined;
     const identity = unlessNotData(() => this.identity());
     if (identity === undefined) return yield* this.warn('an argument');
 
