@@ -222,7 +222,7 @@ export class Fiber {
 
   /** Starts a child that inherits this fiber's context and conditions. */
   spawn(body: (child: Fiber) => Routine<Labelled>, onEnd: (outcome: Outcome) => void): Fiber {
-    const child = new Fiber(this.run, this, this.frame.closure, this.context, onEnd);
+    const child = new (this.run.options.Fiber ?? Fiber)(this.run, this, this.frame.closure, this.context, onEnd);
     child.begin(body(child));
     this.run.schedule(child);
     return child;

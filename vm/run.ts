@@ -34,6 +34,8 @@ export interface RunOptions {
   table?: LabelTable;
   /** Calls `resume` once timers and replies have had their turn. Besides replies, this alone is left to chance. */
   pause?(resume: () => void): void;
+  /** The class of the run's fibers. A profiler gives a subclass, so that other runs pay nothing for it. */
+  Fiber?: typeof Fiber;
 }
 
 /** What has been printed to standard output. */
@@ -90,7 +92,7 @@ export class Run {
     return new Promise((resolve, reject) => {
       const context = new Context(this.options.scope ?? new SecurityScope());
       const main = this.closure(module, chunk.functions[0]);
-      this.root = new Fiber(this, undefined, main, context, (outcome) =>
+      this.root = new (this.options.Fiber ?? Fiber)(this, undefined, main, context, (outcome) =>
         'error' in outcome ? reject(outcome.error) : resolve(module),
       );
       this.root.begin(runScript(this.root, module));

@@ -46,6 +46,7 @@ export const FEATURES: readonly RunFeature[] = [
     () => import('./trace.ts'),
   ),
   whenFlagged({ metrics: { help: 'Report how long the run took' } }, () => import('./metrics.ts')),
+  whenFlagged({ profile: { help: 'Report where the time went, by function and line' } }, () => import('./profile.ts')),
   whenFlagged(
     {
       output: { short: 'o', value: 'FILE', help: 'Write the output to a file if the run succeeds' },
