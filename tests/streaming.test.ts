@@ -272,6 +272,7 @@ describe('a stream shows nothing that is protected', () => {
     'var secret @r = @f()\nshow @r',
     'var secret @r = @f().trim()\nshow @r',
     'import secret { @k } from "./lib.mld"\nshow @k',
+    'var secret @t = "hunter2"\nshow stream cmd { echo \'{}\' } with { streamFormat: { schemas: [{ kind: "message", templates: { text: @t } }] } }',
     'show @f(@s) with { guards: false }',
     'exe @key() = @s\nstream exe @g(k) = js { await k(); console.log("hunter" + 2) }\nshow @g(@key)',
     'box { tools: ["Bash"] } [\n file "k" = `hunter@two@s`\n run stream cmd { cat k }\n]',

@@ -150,9 +150,11 @@ function* runJavaScript(fiber: Fiber, spec: CodeSpec, inputs: Labelled[], launch
   const { value: wire, stdout } = yield* trip.make(request, stream);
   const returned = fromWire(wire);
   const value = returned === undefined ? (stream?.text ?? stdout).trimEnd() : returned;
-  if (value === 'retry' && asStage) return { value: new Signal('retry', null, { ...frame }), label: trip.label };
-  const output = { value: typeof value === 'string' ? parseIfContainer(value) : value, label: trip.label };
-  return stream && returned === undefined ? stream.finish(output) : output;
+  const plain = { value: typeof value === 'string' ? parseIfContainer(value) : value, label: trip.label };
+  const output = stream && returned === undefined ? stream.finish(plain) : plain;
+  return value === 'retry' && asStage
+    ? { value: new Signal('retry', null, { ...frame }), label: output.label }
+    : output;
 }
 
 function* runChildCode(fiber: Fiber, spec: CodeSpec, inputs: Labelled[], launch: Launching): Routine<Labelled> {
@@ -172,10 +174,10 @@ function* runChildCode(fiber: Fiber, spec: CodeSpec, inputs: Labelled[], launch:
   const stream = streamOf(fiber, spec, inputs);
   const [result, label] = yield* runProcess(fiber, request, labelOfResult(fiber, inputs, language), stream);
   const facts = { ...stream?.facts, source: language };
-  const output = yield* valueOfProcess(fiber, result, LANGUAGE_NAMES[language], facts, label);
+  const plain = yield* valueOfProcess(fiber, result, LANGUAGE_NAMES[language], facts, label);
+  const output = stream ? stream.finish(plain) : plain;
   const asksRetry = isStage(fiber, spec.role) && dataOf(output.value) === 'retry';
-  if (asksRetry) return { value: new Signal('retry', null, { ...fiber.frame }), label };
-  return stream ? stream.finish(output) : output;
+  return asksRetry ? { value: new Signal('retry', null, { ...fiber.frame }), label: output.label } : output;
 }
 
 /** Points an error at its own line of the block. */

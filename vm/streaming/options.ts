@@ -1,8 +1,10 @@
 // A function's own `with` is inside its caller's, so for these options the innermost cannot simply win.
 import type { Context } from '../context.ts';
 import type { Fiber } from '../fiber.ts';
+import type { LabelId } from '../labels/table.ts';
+import { joinAll } from '../values/containers.ts';
 import { isTruthy } from '../values/operators.ts';
-import { type Data, dataOf, isNull } from '../values/value.ts';
+import { type Data, dataOf, isNull, NULL } from '../values/value.ts';
 
 /** From the innermost outwards. */
 export function contextsOf({ context }: Fiber): Context[] {
@@ -21,5 +23,11 @@ export const isStreamed = (fiber: Fiber): boolean =>
   fiber.context.options.stream !== undefined && valuesOf(fiber, 'stream').some(isTruthy);
 
 export const isSwitchedOff = (fiber: Fiber): boolean => !valuesOf(fiber, 'stream').every(isTruthy);
+
+/** The options decide what the text is, and a format's templates are part of it. */
+export function labelOfOptions(fiber: Fiber): LabelId {
+  const given = contextsOf(fiber).flatMap(({ options }) => [options.stream ?? NULL, options.streamFormat ?? NULL]);
+  return joinAll(fiber.table, given);
+}
 
 export const chosenFormat = (fiber: Fiber): Data => valuesOf(fiber, 'streamFormat').at(-1);

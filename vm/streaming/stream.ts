@@ -3,14 +3,15 @@ import type { Fiber, Routine } from '../fiber.ts';
 import type { Channel } from '../host.ts';
 import { markPrinted, printAside } from '../instructions/output.ts';
 import type { LabelId } from '../labels/table.ts';
-import { Box, type Dict, type Labelled, Signal, unlabelled } from '../values/value.ts';
+import { revealing } from '../unwind.ts';
+import { Box, type Dict, type Labelled, unlabelled } from '../values/value.ts';
 import { type Clearance, clearanceOf, type Outline } from './clearance.ts';
 import { Decoder } from './decoder.ts';
 import { type Destination, destinationOf, runsBesideOthers } from './destination.ts';
 import type { StreamSettings } from './effects.ts';
 import type { Reader } from './events.ts';
 import { readerOf } from './formats.ts';
-import { chosenFormat, isSwitchedOff } from './options.ts';
+import { chosenFormat, isSwitchedOff, labelOfOptions } from './options.ts';
 import { Printer } from './printer.ts';
 
 export interface Source<Result> {
@@ -33,6 +34,7 @@ export class Stream {
   hasPrinted = false;
   private readonly destination: Destination;
   private readonly format: Reader | undefined;
+  private readonly label: LabelId;
   private settings: StreamSettings = {};
 
   constructor(
@@ -41,7 +43,12 @@ export class Stream {
     ownFormat?: Reader,
   ) {
     const chosen = chosenFormat(fiber);
-    this.format = ownFormat ?? (chosen === undefined ? undefined : readerOf(chosen));
+    this.label = labelOfOptions(fiber);
+    try {
+      this.format = ownFormat ?? (chosen === undefined ? undefined : readerOf(chosen));
+    } catch (error) {
+      throw revealing(fiber, error, this.label);
+    }
     this.destination = destinationOf(fiber);
   }
 
@@ -91,10 +98,13 @@ export class Stream {
     }
   }
 
-  /** Gives the value made from the text, in a form that is not printed twice. */
-  finish(result: Labelled): Labelled {
-    if (!this.hasPrinted || !this.isForPrinting || result.value instanceof Signal) return result;
-    return { value: markPrinted(Box.withOrigin(result.value, {})), label: result.label };
+  /** Gives the value that was made from the text, with the labels of the options, in a form that is not printed twice. */
+  finish({ value, label }: Labelled): Labelled {
+    const isPrinted = this.hasPrinted && this.isForPrinting;
+    return {
+      value: isPrinted ? markPrinted(Box.withOrigin(value, {})) : value,
+      label: this.fiber.table.join(label, this.label),
+    };
   }
 
   private get isForPrinting(): boolean {
@@ -107,7 +117,8 @@ export class Stream {
       { kind: 'log', inputs: [] },
     ];
     if (this.settings.jsonPath !== undefined) sinks.push({ kind: 'write', name: 'append', inputs: [] });
-    return clearanceOf(this.fiber, this.operation, label, this.destination, sinks);
+    const { fiber } = this;
+    return clearanceOf(fiber, this.operation, fiber.table.join(label, this.label), this.destination, sinks);
   }
 
   /** Text that is already complete is left to the statement that prints it, if there is one. */
