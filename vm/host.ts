@@ -128,7 +128,7 @@ export interface Effects extends BoxEffects, CheckpointEffects, StreamingEffects
       | { action: 'import'; specifier: string; file: string }
       | { action: 'get'; handle: number; key: string }
       | { action: 'call' | 'new'; handle: number; key?: string; args: Wire[] }
-    ),
+    ) & { /** The variables that hold credentials. */ sealed?: string[] },
     CodeResult,
   ];
   /** The files at a path or matching a glob. If there are none, `near` has the first missing name and its neighbours. */

@@ -152,6 +152,11 @@ exe @use(n) = \`got @n\`\n`;
     expect(await refusalOf(`${script}show @use(1)`)).toContain('Guard retry failed');
   });
 
+  test('a warning is printed once, and fires no guard', async () => {
+    const script = `${SECRET}guard before secret = when [ * => allow with { warning: "careful" } ]\nshow @key.length`;
+    expect(await run(script)).toMatchObject({ stdout: '7\n', stderr: '[Guard Warning] careful\n' });
+  });
+
   test('env runs the operation in a box', async () => {
     const script = 'guard before op:cmd = when [ * => env { tools: ["Read"] } ]\nrun cmd { echo x }';
     expect(await refusalOf(script)).toContain("requires 'Bash'");

@@ -76,6 +76,45 @@ describe('commands and code', () => {
   });
 });
 
+describe('what a later policy can loosen', () => {
+  const ECHO = '{ allow: ["cmd:echo"] }';
+  const NO_SECRETS = '{ labels: { secret: { deny: ["op:cmd"] } } }';
+  const EXCEPTION = '{ labels: { secret: { allow: ["op:cmd:echo"] } } }';
+  const KEY = 'var secret @key = "k"\n';
+  const inBox = (policy, script) => `${KEY}box { policy: ${policy} } [ ${script} ]`;
+  const underGuard = (config, script) => `${KEY}guard before op:run = when [ * => env ${config} ]\n${script}`;
+  verdicts([
+    [ECHO, 'run sh { ls } with { policy: { allow: ["sh"] } }', 'allowed'],
+    ['{ allow: ["cmd:echo"], locked: true }', 'run sh { ls } with { policy: { allow: ["sh"] } }', 'denied'],
+    [ECHO, inBox('{ allow: ["sh"] }', 'run sh { ls }'), 'denied'],
+    [ECHO, inBox('{ allow: ["sh"] }', 'run cmd { echo }'), 'allowed'],
+    ['{}', inBox(ECHO, 'run sh { ls } with { policy: { allow: ["sh"] } }'), 'denied'],
+    ['{}', inBox('{ danger: ["cmd:chmod"] }', 'run cmd { chmod 600 x }'), 'denied'],
+    [NO_SECRETS, `${KEY}run cmd { echo @key } with { policy: ${EXCEPTION} }`, 'allowed'],
+    [NO_SECRETS, inBox(EXCEPTION, 'run cmd { echo @key }'), 'denied'],
+    ['{}', underGuard('{ policy: { deny: ["cmd:echo"] } }', 'run cmd { echo }'), 'denied'],
+    ['{}', underGuard('{ policy: { deny: ["cmd:echo"] } }', 'run cmd { ls }'), 'allowed'],
+    ['{}', underGuard(`{ policy: ${NO_SECRETS} }`, 'run cmd { echo @key }'), 'denied'],
+    [NO_SECRETS, `auth @c = { from: "env:HOME", as: "T" }\n${underGuard('{ auth: "c" }', 'run cmd { ls }')}`, 'denied'],
+  ]);
+
+  test("a box's policy cannot be replaced", async () => {
+    expect(await refusalOf(inBox(ECHO, 'run js { 1 } with { policy: {}, replace: true }'))).toContain(
+      'cannot be replaced inside a box',
+    );
+  });
+});
+
+test.each([
+  'show sh { echo "${SOURCE:-absent}" }',
+  'show js { process.env.SOURCE ?? "absent" }',
+  'import { env } from node @process\nshow @env.SOURCE ?? "absent"',
+  'policy @later = { credentials: { c: "OTHER" } }\nshow sh { echo "${SOURCE:-absent}" }',
+])("a credential's source is sealed from: %s", async (script) => {
+  const policy = 'policy @p = { credentials: { c: { from: "env:SOURCE", as: "T" } } }\n';
+  expect(await outputOf(policy + script, { env: { SOURCE: 'hunter2' } })).toBe('absent\n');
+});
+
 describe('the danger list', () => {
   verdicts(
     [
@@ -221,6 +260,7 @@ describe('label flow', () => {
   const NEWER = '{ labels: { rules: { secret: { deny: ["exfil"] } }, risks: { exfil: ["net:w"] } } }';
   const ALIASED = '{ labels: { rules: { secret: { deny: ["risk:exfil"] } }, alias: { "risk:exfil": ["op:net:w"] } } }';
   const EXCEPTED = '{ labels: { secret: { deny: ["op:cmd"], allow: ["op:cmd:git"] } } }';
+  const EXCUSE_POST = 'guard privileged before op:named:post = when [ * => allow ]\n';
   const EXCUSE = 'guard privileged before op:show = when [ * => allow ]\nshow @key';
   verdicts([
     ...[OLDER, NEWER, ALIASED].flatMap((policy) => [
@@ -229,6 +269,9 @@ describe('label flow', () => {
       [policy, `${SCRIPT}var @v = @key | @post`, 'denied'],
       [policy, `${SCRIPT}exe net:w @own() = cmd { post @key }\n@own()`, 'denied'],
     ]),
+    [NEWER, `${SCRIPT}${EXCUSE_POST}@post(@key)`, 'allowed'],
+    [NEWER, `${SCRIPT}${EXCUSE_POST}exe net:w @other(x) = cmd { post @x }\n@post(@key)\n@other(@key)`, 'denied'],
+    [EXCEPTED, `${SCRIPT}${EXCUSE_POST}@post(@key)`, 'denied'],
     [EXCEPTED, `${SCRIPT}run cmd { git @key }`, 'allowed'],
     [EXCEPTED, `${SCRIPT}run cmd { cat @key }`, 'denied'],
     [EXCEPTED, `${SCRIPT}run cmd { git @key | cat }`, 'denied'],

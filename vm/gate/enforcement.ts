@@ -1,6 +1,7 @@
 // Asks the policy about an operation: first whether it can be done at all, then whether these labels may reach it.
 import { isAbsolute } from 'node:path';
 import type { Fiber, Routine } from '../fiber.ts';
+import { provisionsOf } from '../instructions/credentials.ts';
 import { projectRoot } from '../instructions/names.ts';
 import { isMarker } from '../labels/names.ts';
 import type { LabelId } from '../labels/table.ts';
@@ -18,7 +19,7 @@ import type { Objection, Policy } from '../policy/policy.ts';
 import type { Labelled } from '../values/value.ts';
 import { Denial, type Refusal } from './denial.ts';
 import type { Operation, Reach } from './gate.ts';
-import type { Passage } from './passage.ts';
+import { Attempt, type Passage } from './passage.ts';
 import type { Plan } from './plan.ts';
 import { SecurityScope } from './scope.ts';
 
@@ -55,40 +56,73 @@ function executorObjection(policy: Policy, { kind, name }: Operation, reach: Rea
   return name === 'sh' ? shellTextObjection(policy, reach.source ?? '') : languageObjection(policy, name as string);
 }
 
+function* capabilityObjection(
+  fiber: Fiber,
+  policy: Policy,
+  operation: Operation,
+  reach: Reach,
+): Routine<Objection | undefined> {
+  const { reads = [], writes = [], hosts = [], tool } = reach;
+  const fromKeychain = (operation.credentials ?? []).filter(({ from }) => from.startsWith('keychain'));
+  const project = fromKeychain.length > 0 ? yield* fiber.ask({ kind: 'projectName' }) : null;
+  return (
+    executorObjection(policy, operation, reach) ??
+    (tool && toolObjection(policy, ...tool)) ??
+    hosts.map((host) => hostObjection(policy, host)).find(Boolean) ??
+    fromKeychain.map((credential) => keychainObjection(policy, credential, project)).find(Boolean) ??
+    (yield* filesObjection(fiber, policy, reads, false)) ??
+    (yield* filesObjection(fiber, policy, writes, true))
+  );
+}
+
 export function* capabilityRefusal(
   fiber: Fiber,
   policy: Policy,
   operation: Operation,
   reach: Reach = {},
 ): Routine<Refusal | undefined> {
-  const { reads = [], writes = [], hosts = [], tool } = reach;
-  const fromKeychain = (operation.credentials ?? []).filter(({ from }) => from.startsWith('keychain'));
-  const project = fromKeychain.length > 0 ? yield* fiber.ask({ kind: 'projectName' }) : null;
-  const objection =
-    executorObjection(policy, operation, reach) ??
-    (tool && toolObjection(policy, ...tool)) ??
-    hosts.map((host) => hostObjection(policy, host)).find(Boolean) ??
-    fromKeychain.map((credential) => keychainObjection(policy, credential, project)).find(Boolean) ??
-    (yield* filesObjection(fiber, policy, reads, false)) ??
-    (yield* filesObjection(fiber, policy, writes, true));
-  return refusalOf('POLICY_CAPABILITY_DENIED', objection);
+  for (const layer of policy.layers) {
+    const objection = yield* capabilityObjection(fiber, layer, operation, reach);
+    if (objection) return refusalOf('POLICY_CAPABILITY_DENIED', objection);
+  }
+  return undefined;
+}
+
+/** A call that a guard excused from a rule is excused from that rule for as long as it runs. */
+function wasExcused({ context }: Fiber, { fragment, reason }: Objection): boolean {
+  const isSame = (other: Objection): boolean => other.fragment === fragment && other.reason === reason;
+  return (
+    context.nearest((each) => (each instanceof Attempt && each.passage.excused?.some(isSame)) || undefined) ?? false
+  );
 }
 
 export function flowRefusal(
-  { fiber, scope, inputs, params }: Passage,
+  passage: Passage,
   plan: Plan,
   { credentials, callee }: Operation,
   isExcused = false,
 ): Refusal | undefined {
+  const { fiber, scope, inputs, params } = passage;
   const { table } = fiber;
   // A credential is a secret that goes in, though it does not label what comes out.
   const labels = [...inputs.map(({ label }) => label), ...(credentials?.length ? [table.of(['secret'])] : [])];
   const objections = labels.flatMap((label) => plan.about(label).objections);
   if (callee && plan.needsProof) objections.push(...proofObjections(scope.policy, table, params, inputs, plan.targets));
+  if (isExcused) passage.excused = objections;
   return refusalOf(
     'POLICY_LABEL_FLOW_DENIED',
-    objections.find(({ isLocked }) => isLocked || !isExcused),
+    objections.find((objection) => objection.isLocked || !(isExcused || wasExcused(fiber, objection))),
   );
+}
+
+/** Performs an operation in the box that a guard has opened for it, whose policy and credentials are new to it. */
+export function performInBox(fiber: Fiber, operation: Operation, inputs: Labelled[]): Routine<Labelled> {
+  // What a function does comes to the gate by itself.
+  if (operation.callee) return operation.perform(inputs);
+  const credentials = operation.credentials && [...operation.credentials, ...provisionsOf(fiber).credentials];
+  return SecurityScope.of(fiber)
+    .within('guard')
+    .pass(fiber, { ...operation, inputs, credentials });
 }
 
 /**

@@ -5,7 +5,7 @@ import type { Fiber, Routine } from '../fiber.ts';
 import { printAside } from '../instructions/output.ts';
 import { applyChange, changeLabels } from '../labels/changes.ts';
 import { placeOfDeclaration } from '../unwind.ts';
-import { elementsOf, joinAll } from '../values/containers.ts';
+import { elementsOf } from '../values/containers.ts';
 import { textOf } from '../values/text.ts';
 import { dataOf, isNull, type Labelled } from '../values/value.ts';
 import type { Refusal } from './denial.ts';
@@ -117,18 +117,19 @@ export function* runGuards(
     const [watcher] = firing;
     const inspection = inspect(passage, firing, phase);
     const verdict = Verdict.from((yield) as Labelled);
+    // It is printed as part of the guard, so that it cannot fire the guard again.
+    const warning = verdict?.option('warning');
+    if (verdict && warning)
+      yield* printAside(fiber, {
+        value: `[Guard Warning] ${textOf(warning)}`,
+        label: fiber.table.join(verdict.optionsLabel, 0),
+      });
     fiber.context = inspection.parent as Context;
     if (verdict === undefined) continue;
     const { action, value, options } = verdict;
     if (action === 'allow') {
       ruling.isExcused ||= watcher.isPrivileged;
       if (value.value === undefined && options === null) continue;
-      const warning = verdict.option('warning');
-      if (warning)
-        yield* printAside(fiber, {
-          value: `[Guard Warning] ${textOf(warning)}`,
-          label: joinAll(fiber.table, passage.inputs),
-        });
       if (!mayReplace(watcher) || (value.value === undefined && !verdict.change)) continue;
       yield* allow(passage, firing, phase, verdict, inspection);
       ruling.replacers = [...(ruling.replacers ?? []), watcher];

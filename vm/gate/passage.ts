@@ -9,12 +9,13 @@ import { withVerification } from '../instructions/signing.ts';
 import { entering } from '../labels/changes.ts';
 import type { LabelTable } from '../labels/table.ts';
 import { Pipeline } from '../pipeline.ts';
+import type { Objection } from '../policy/policy.ts';
 import { locate, unwind } from '../unwind.ts';
 import { covered, joinAll } from '../values/containers.ts';
 import { type Dict, type Labelled, NULL, Signal } from '../values/value.ts';
 import { Denial, type Refusal } from './denial.ts';
 import { titleOf } from './description.ts';
-import { capabilityRefusal, flowRefusal } from './enforcement.ts';
+import { capabilityRefusal, flowRefusal, performInBox } from './enforcement.ts';
 import type { Operation, OperationKind, Reach } from './gate.ts';
 import { type Firing, type Ruling, retryRefusal, runGuards } from './guards.ts';
 import { runHooks } from './hooks.ts';
@@ -51,6 +52,8 @@ export class Passage implements Inspected {
   readonly hints: Labelled[] = [];
   readonly reasons: Labelled[] = [];
   checkpoint: CheckpointedCall | undefined = undefined;
+  /** What the policy objected to, if a privileged guard allowed it anyway. */
+  excused: Objection[] | undefined = undefined;
   private plan!: Plan;
   private reach: Reach | undefined = undefined;
   private signal: Signal | undefined = undefined;
@@ -190,7 +193,7 @@ export class Passage implements Inspected {
     fiber.context = new Attempt(context, this, replacers);
     for (const config of boxes) fiber.context = yield* openBox(fiber, config, NULL);
     const inputs = withVerification(fiber, scope.policy, operation, this.inputs);
-    const result = yield* operation.perform(inputs);
+    const result = yield* boxes.length > 0 ? performInBox(fiber, operation, inputs) : operation.perform(inputs);
     fiber.context = context;
     const { unlabeled } = scope.policy;
     const isUnjudged =

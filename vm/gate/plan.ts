@@ -88,7 +88,9 @@ export class Plan {
 
   private examine(labels: readonly string[]): Findings {
     const watching = this.others.filter(({ trigger }) => labels.some((label) => covers(trigger, label)));
-    const objections = this.parts.flatMap((targets) => flowObjections(this.policy, labels, targets, this.acts));
+    const objections = this.policy.layers.flatMap((layer) =>
+      this.parts.flatMap((targets) => flowObjections(layer, labels, targets, this.acts)),
+    );
     const derived = derivedLabels(this.policy, [...labels, ...this.description.labels]);
     return {
       ...byPhase(watching),

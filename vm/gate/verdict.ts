@@ -9,6 +9,7 @@ export class Verdict extends Opaque {
     readonly action: string,
     readonly value: Labelled,
     readonly options: Value = null,
+    readonly optionsLabel = 0,
   ) {
     super();
   }
@@ -35,7 +36,7 @@ export class Verdict extends Opaque {
     if (value instanceof Verdict)
       return value.value.value === undefined || value.action !== 'allow'
         ? value
-        : new Verdict('allow', { value: value.value.value, label }, value.options);
+        : new Verdict('allow', { value: value.value.value, label }, value.options, value.optionsLabel);
     if (value instanceof Signal) return new Verdict(value.kind, { value: value.value, label });
     return value === null || value === undefined ? undefined : new Verdict('allow', result);
   }

@@ -97,14 +97,21 @@ function* contain(fiber: Fiber, box: BoxContext, layers: Dict[], label: LabelId)
   box.facts.set('tools', { value: { allowed: tools ?? ['*'], denied }, label });
 }
 
-/** One at a time, so that a policy among the changes adds to the configuration's and does not replace it. */
+function capPolicy(fiber: Fiber): void {
+  const scope = SecurityScope.of(fiber);
+  if (scope.policy.isActive) fiber.context.scope = scope.with({ policy: scope.policy.capped });
+}
+
+/** One at a time, so that each policy can only tighten those before it. */
 function* applyOptions(fiber: Fiber, box: BoxContext, given: Labelled[]): Routine<void> {
   const { table } = fiber;
   const entries = given.flatMap((layer) => (isDict(dataOf(layer.value)) ? entriesOf(table, layer) : []));
+  capPolicy(fiber);
   for (const option of entries.filter(([key]) => OPTION_KEYS.includes(key))) {
     const { scope, options } = yield* contextWith(fiber, objectOf(table, [option]));
     box.scope = scope;
     box.options = options;
+    if (option[0] === 'policy') capPolicy(fiber);
   }
 }
 

@@ -27,6 +27,9 @@ export function credentialNamed(fiber: Fiber, name: string): Credential {
   });
 }
 
+export const sealedVariablesOf = ({ context: { scope } }: Fiber): string[] =>
+  scope instanceof SecurityScope ? scope.policy.sealedVariables : [];
+
 export function provisionsOf(fiber: Fiber): Provisions {
   const { table, run, context } = fiber;
   const { using, auth, verifying } = context.options;
@@ -38,7 +41,7 @@ export function provisionsOf(fiber: Fiber): Provisions {
     else names.push(textOf(credential.value));
   }
   if (verifying) variables.push(['MLLD_VERIFY_VARS', verifying]);
-  const sealed = context.scope instanceof SecurityScope ? context.scope.policy.sealedVariables : [];
+  const sealed = sealedVariablesOf(fiber);
   return { variables, credentials: names.map((name) => credentialNamed(fiber, name)), sealed };
 }
 

@@ -5,6 +5,7 @@ import type { Effects } from '../host.ts';
 import { joinAll } from '../values/containers.ts';
 import { textOf } from '../values/text.ts';
 import { dataOf, Handle, type Labelled } from '../values/value.ts';
+import { sealedVariablesOf } from './credentials.ts';
 import { fromWire, Trip } from './wire.ts';
 
 type NativeRequest = Effects['native'][0];
@@ -22,7 +23,8 @@ function native(
     inputs,
     *perform(passed) {
       const trip = new Trip(fiber, table.join(joinAll(table, passed), table.of(['src:node'])));
-      const { value } = yield* trip.make({ kind: 'native', ...describe(trip, passed) });
+      const sealed = sealedVariablesOf(fiber);
+      const { value } = yield* trip.make({ kind: 'native', ...describe(trip, passed), sealed });
       // A live object can remember what it was given, so from here on it answers with those labels.
       const handle = dataOf(passed[0].value);
       if (handle instanceof Handle && !handle.isFunction)

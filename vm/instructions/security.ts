@@ -79,7 +79,7 @@ export function chooseProfile(fiber: Fiber, profiles: Data, forced?: string): st
   }
   const isPermitted = ([, { data, path }]: [string, Setting]): boolean => {
     const requires = new Setting((isDict(data) && getKey(data, 'requires')) || {}, `${path}.requires`);
-    return capabilitiesOf(requires).every((capability) => permits(policy, capability));
+    return capabilitiesOf(requires).every((capability) => policy.layers.every((layer) => permits(layer, capability)));
   };
   return forced ?? (entries.find(isPermitted) ?? entries[entries.length - 1])[0];
 }
@@ -102,7 +102,7 @@ export const security: Instructions = {
   },
 
   Verdict: (_, action, value, options) => ({
-    value: new Verdict(action, value, dataOf(options.value)),
+    value: new Verdict(action, value, dataOf(options.value), options.label),
     label: value.label,
   }),
 

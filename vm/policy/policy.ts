@@ -45,6 +45,8 @@ export class Policy {
   constructor(
     readonly fragments: readonly Fragment[] = [],
     readonly configs: Data = {},
+    /** Earlier policies that hold as they were, so that nothing added since can loosen them. */
+    private readonly ceilings: readonly Policy[] = [],
   ) {
     this.isStrict = fragments.some(({ isStrict }) => isStrict);
     for (const credential of fragments.flatMap(({ credentials }) => credentials))
@@ -61,9 +63,19 @@ export class Policy {
 
   /** The variables that hold credentials, which no child gets unless it uses that credential. */
   get sealedVariables(): string[] {
-    return Array.from(this.credentials.values(), ({ from, as }) =>
-      from.startsWith('env:') ? from.slice('env:'.length) : as,
-    );
+    return this.fragments
+      .flatMap(({ credentials }) => credentials)
+      .map(({ from, as }) => (from.startsWith('env:') ? from.slice('env:'.length) : as));
+  }
+
+  /** An operation must satisfy each of these by itself. */
+  get layers(): Policy[] {
+    return [this, ...this.ceilings];
+  }
+
+  /** The same policy, which from here on can only be tightened. */
+  get capped(): Policy {
+    return this.isActive ? new Policy(this.fragments, this.configs, this.layers) : this;
   }
 
   latest<Key extends keyof Fragment>(key: Key): Fragment[Key] | undefined {
@@ -71,13 +83,16 @@ export class Policy {
   }
 
   with({ fragments, data }: PolicyValue): Policy {
-    return new Policy([...new Set([...this.fragments, ...fragments])], merged(this.configs, data));
+    const ceilings = this.fragments.some(({ isLocked }) => isLocked) ? this.layers : this.ceilings;
+    return new Policy([...new Set([...this.fragments, ...fragments])], merged(this.configs, data), ceilings);
   }
 
   replacedBy(value: PolicyValue): Policy {
     const locked = this.fragments.find(({ isLocked, rules }) => isLocked || rules.some((rule) => rule.isLocked));
     if (locked)
       throw new MlldError('POLICY_INVALID', `Policy ${locked.name} is locked and cannot be replaced`, { fatal: true });
+    if (this.ceilings.length > 0)
+      throw new MlldError('POLICY_INVALID', 'A policy cannot be replaced inside a box', { fatal: true });
     return new Policy().with(value);
   }
 

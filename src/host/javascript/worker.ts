@@ -100,6 +100,8 @@ class Server {
     this.realms.set(realmId, realm);
     const transcript = new Transcript();
     if (this.failedLate.delete(realm)) transcript.stderr = LATE_FAILURE;
+    // An imported package lives on between its calls, so these are not put back.
+    if (job.kind === 'native') for (const name of job.sealed ?? []) delete process.env[name];
     const undo = job.kind === 'js' && job.env ? changeEnvironment(job.env) : undefined;
     const failLate = (): void => void this.failedLate.add(realm);
     const origin: Origin = { transcript, fail: failLate };
