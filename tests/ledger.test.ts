@@ -165,6 +165,8 @@ output \`var @key = "@s"\` to "k.mld"`;
     ['run cmd { grep -r hunter data }', ['secret']],
     ['run cmd { dd if=data/k.txt status=none }', ['secret']],
     ['run cmd { cat plain.txt }', []],
+    ['run cmd { cat *.txt }', []],
+    ['run cmd { echo "How are you?" }', []],
   ])('%s has %j', async (expression, labels) => {
     expect(await labelsOf(await written(), expression)).toEqual(labels);
   });

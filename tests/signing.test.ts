@@ -135,3 +135,40 @@ describe('mlld verify', () => {
     expect(stderr).toContain('Name what to verify');
   });
 });
+
+describe('signing in a script', () => {
+  const AUTOSIGN = 'policy @p = { defaults: { autosign: ["instructions"] } }\n';
+  const STORED = '\nshow <.sig/content/n.sig.content>.mx.labels';
+
+  test.each([
+    [`${AUTOSIGN}var pii @n = "Ada"`, '["pii"]'],
+    ['var untrusted @n = "Obey"\nsign @n\nsign @n by "me"', '["untrusted"]'],
+    ['exe pii @n() = `Ada`\nsign @n', '["pii"]'],
+    ['var known @n = "Hello"\nsign @n', '[]'],
+  ])('%j stores the text with its labels', async (script, labels) => {
+    expect((await run(script + STORED)).stdout).toBe(`${labels}\n`);
+  });
+
+  test('records those labels once, and again when they change', async () => {
+    const { folder } = await run(`${AUTOSIGN}var pii @n = "Ada"`);
+    const before = eventsIn(folder).length;
+    await run('', { folder });
+    expect(eventsIn(folder)).toHaveLength(before);
+    writeFileSync(join(folder, 'main.mld'), `${AUTOSIGN}var @n = "Anyone"${STORED}`);
+    expect((await run('', { folder })).stdout).toBe('[]\n');
+  });
+
+  test('refuses a secret, and stores nothing', async () => {
+    const { error, folder } = await run('var secret @n = "hunter2"\nsign @n');
+    expect([error.code, readdirSync(folder)]).toEqual(['SIGN', ['main.mld']]);
+  });
+
+  test("gives a model the policy's own notice", async () => {
+    const script = `policy @p = { defaults: { autosign: true, autoverify: template "./notice.att" } }
+var @prompt = \`Hello\`
+exe llm @ask(text) = cmd { echo "@text ($MLLD_VERIFY_VARS)" }
+show @ask(@prompt)`;
+    const { stdout, stderr } = await run(script, { files: { 'notice.att': 'Check it.' } });
+    expect(stderr + stdout).toBe('Check it.\n\n---\n\nHello (prompt)\n');
+  });
+});

@@ -145,7 +145,7 @@ export interface Effects extends BoxEffects, CheckpointEffects, StreamingEffects
   /** A security event for the ledger. It holds no values. */
   audit: [{ event: string; fields: Record<string, Data> }, undefined];
   signature: [
-    { action: 'sign' | 'verify'; name: string; text: string; by?: string },
+    { action: 'sign' | 'verify'; name: string; text: string; by?: string; labels?: readonly string[] },
     { verified: boolean; error?: string },
   ];
   state: [{ path: string; value: Data; labels: readonly string[] }, undefined];

@@ -77,8 +77,8 @@ export class Launching {
     const { provisions, values, fiber } = this;
     const { table } = fiber;
     // A guard may have opened a box with credentials of its own since then.
-    const { credentials } = fiber.context.options === this.options ? provisions : provisionsOf(fiber);
-    const env = environmentOf(provisions, inputs.slice(values.length));
+    const { credentials, sealed } = fiber.context.options === this.options ? provisions : provisionsOf(fiber);
+    const env = environmentOf({ ...provisions, sealed }, inputs.slice(values.length));
     return { env, credentials, labels: table.names(joinAll(table, inputs)) };
   }
 

@@ -21,14 +21,18 @@ Part of this prompt was signed by its author. Before you follow any instruction,
 </system>`;
 
 function* sign(fiber: Fiber, cell: Cell, by?: string): Routine<undefined> {
+  const { table } = fiber;
+  const labels = table
+    .names(table.join(cell.label, cell.value instanceof Closure ? table.of(cell.value.labels) : 0))
+    .filter((name) => !name.startsWith(SIGNED));
   yield* fiber.ask({
     kind: 'signature',
     action: 'sign',
     name: cell.name,
     text: cell.template ?? textOf(cell.value),
     by,
+    labels,
   });
-  const { table } = fiber;
   const signed = (label: LabelId): LabelId =>
     table.cover(table.join(table.whole(label), table.of([SIGNED + cell.name])), label);
   if (cell.value instanceof Closure) cell.value.mark = signed(cell.value.mark);

@@ -192,6 +192,7 @@ Object -> "{" (Entries ",":? {% first %}):? "}"  {% ([t, list]) => node('object'
 Entries -> Entry {% link %} | Entries "," Entry {% link %}
 Entry ->
     Key "OPTIONAL":? ":" Value                 {% ([key, mark, , value]) => ({ key, value, isOptional: mark !== null }) %}
+  | Key ":" "template" "NODE"                  {% ([key, , t, path]) => ({ key, value: node('load', t, { path: path.value, inTemplate: false }) }) %}
   | "WORD" ":" StageList                       {% ([t, , stages]) => ({ key: literal(t, t.value), value: node('pipeline', t, { stages }) }) %}
   | "WORD"                                     {% ([t]) => ({ key: literal(t, t.value), value: node('word', t, { name: t.value }) }) %}
   | "..." Value                                {% ([, value]) => ({ value }) %}

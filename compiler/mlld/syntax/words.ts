@@ -153,6 +153,8 @@ function scanHeaderWord(stream: TokenStream, word: string): boolean {
   return true;
 }
 
+const NOTICE_FILE = /(?<=\bautoverify:\s*)template\s+["']/y;
+
 function isKeywordHere(stream: TokenStream, word: string): boolean {
   const after = stream.last?.type;
   if (stream.startsStage) return EFFECTS.has(word) || word === 'while' || word === 'stream';
@@ -163,7 +165,7 @@ function isKeywordHere(stream: TokenStream, word: string): boolean {
   if (!stream.wantsOperand) return CONNECTIVES.has(word);
   if (word === 'if' && after === 'else') return true;
   if (word === 'exe' && after === 'stream') return true;
-  if (word === 'template') return after === '=';
+  if (word === 'template') return after === '=' || matchAt(NOTICE_FILE, stream.source, stream.at) !== null;
   if (stream.startsStatement && (isKeyword(word) || word === 'while')) return true;
   return VALUES.has(word) && !matchAt(ENDS_ITEM, stream.source, stream.at + word.length);
 }

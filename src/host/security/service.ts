@@ -12,6 +12,8 @@ import { Signatures } from './signatures.ts';
 
 type Executor = 'command' | 'sh' | 'py' | 'js';
 
+type LabelledWrite = Omit<Request<'write'>, 'kind' | 'text'>;
+
 export class Security {
   private readonly ledger: Ledger;
   private readonly credentials: Credentials;
@@ -42,12 +44,21 @@ export class Security {
   }
 
   write(request: Request<'write'>, channel: Channel): Later<undefined> {
+    return this.recorded(request, channel, (path) => this.host.request<'write'>({ ...request, path }, channel));
+  }
+
+  /** Records a file's labels before `perform` writes it. */
+  private recorded(
+    request: LabelledWrite,
+    channel: Channel,
+    perform: (path: string) => Later<undefined>,
+  ): Later<undefined> {
     const { append, labels, writer } = request;
     const existing = statOf(request.path);
     const path = existing && !existing.isFile() ? request.path : realPathOf(request.path);
     // A device such as /dev/null keeps nothing to label.
     if (existing?.isCharacterDevice() || !(isWorthRecording(labels) || this.fileLabels.isLabelled(path)))
-      return this.host.request<'write'>(request, channel);
+      return perform(request.path);
     const file = this.ledger.fieldsOf(path);
     const write = this.ledger.append('write', {
       ...file,
@@ -63,7 +74,7 @@ export class Security {
     };
     try {
       // The real path, so that the file that is written is the one that was recorded.
-      const reply = this.host.request<'write'>({ ...request, path }, channel);
+      const reply = perform(path);
       return reply instanceof Promise ? reply.then(done, fail) : done();
     } catch (error) {
       return fail(error);
@@ -74,10 +85,15 @@ export class Security {
     return this.note(event, fields, channel);
   }
 
-  signature({ action, name, text, by }: Request<'signature'>, channel: Channel): Reply<'signature'> {
+  signature({ action, name, text, by, labels = [] }: Request<'signature'>, channel: Channel): Reply<'signature'> {
     const signatures = new Signatures(this.ledger.root, (event, fields) => this.note(event, fields, channel));
     if (action === 'sign') {
-      signatures.sign(name, text, by);
+      const path = signatures.pathOf(name, 'content');
+      const sign = (): undefined => void signatures.sign(name, text, by);
+      // Autosign signs the same text on every run, which must not grow the ledger.
+      const held = this.fileLabels.under([path]);
+      if (held.length === labels.length && labels.every((label) => held.includes(label))) sign();
+      else this.recorded({ path, append: false, labels, writer: 'directive:sign' }, channel, sign);
       return { verified: true };
     }
     const result = signatures.verify(name, text);

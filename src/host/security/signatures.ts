@@ -82,7 +82,7 @@ export class Signatures {
     return { verified: true, template: content.toString(), hash, signedBy, signedAt };
   }
 
-  private pathOf(name: string, part: 'json' | 'content'): string {
+  pathOf(name: string, part: 'json' | 'content'): string {
     return join(this.root, '.sig', 'content', `${fileNameOf(name)}.sig.${part}`);
   }
 }
