@@ -302,6 +302,13 @@ describe('configuration', () => {
     expect(await linesOf(source)).toEqual(['false']);
   });
 
+  test("a guard's box can give a command a credential", async () => {
+    const source = `policy @p = { credentials: { k: { from: "env:MY_KEY", as: "K" } } }
+      guard before op:run = when [ * => env { auth: "k" } ]
+      run sh { echo "[$K]" }`;
+    expect((await run(source, { env: { MY_KEY: 'abc' } })).stdout).toBe('[abc]\n');
+  });
+
   test('@mcpConfig gives a box its servers', async () => {
     const source = 'exe @mcpConfig() = { servers: [{ name: "a" }] }\nbox {} [ show @mx.servers[0].name ]';
     expect(await linesOf(source)).toEqual(['a']);

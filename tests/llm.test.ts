@@ -106,7 +106,7 @@ describe.each([
     const { error, stderr } = await ask(server, 'show @ask("x", { model: "m", retries: 1 })');
     expect(error.code).toBe('MODEL_FAILED');
     expect(error.message).toMatch(reason);
-    expect(stderr).toContain('main.mld:3:');
+    expect(stderr).toContain('--> main.mld:3:');
     expect(server.requests).toHaveLength(attempts);
   });
 
@@ -194,6 +194,41 @@ describe.each([
     const { error } = await ask(server, 'box { net: "none" } [ show @ask("x", @m) ]');
     expect(error.message).toContain('A box cannot contain a call to a model');
     expect(server.requests).toEqual([]);
+  });
+
+  test('a resumed run does not pay again, and keeps the usage and labels', async () => {
+    const { env, requests } = await modelServer();
+    const script = 'stream @ask("x", @m)\nvar @r = @ask("y", @m)\nshow `@r.mx.usage.outputTokens @r.mx.labels`';
+    const folder = project({ 'main.mld': prelude + script });
+    const first = await command(folder, ['main.mld'], env);
+    expect(first.stdout).toBe('Old pond\n5 ["llm","net:w"]\n');
+    expect((await command(folder, ['main.mld', '--resume'], env)).stdout).toBe(first.stdout);
+    expect(requests).toHaveLength(2);
+  });
+
+  test('a recording replays a stream without the server, and holds no key', async () => {
+    const { env, requests } = await modelServer({ thinking: ['Hm'] });
+    const auth = `auth @mine = { from: "env:MY_KEY", as: "${variable}" }\n`;
+    const folder = project({ 'main.mld': `${prelude}${auth}stream @ask("x", @m) using auth:mine` });
+    const args = ['main.mld', '--no-checkpoint'];
+    const recorded = await command(folder, [...args, '--record', 'tape'], { ...env, MY_KEY: 'sealed-key' });
+    expect(recorded, recorded.stderr).toMatchObject({ status: 0, stdout: 'Old pond\n' });
+    expect(await command(folder, [...args, '--replay', 'tape'], env)).toEqual(recorded);
+    expect(requests).toHaveLength(1);
+    expect(readFileSync(join(folder, 'tape'), 'utf8')).not.toMatch(/sealed-key|usual-\w+-key/);
+  });
+
+  test('a stage that asks for a retry gets a new reply', async () => {
+    const server = await modelServer({ pieces: ['bad'] }, { pieces: ['good'] });
+    const script = 'exe @check(text) = when [\n @text == "bad" => retry\n * => @text\n]\nshow @ask("x", @m) | @check';
+    const { stdout } = await command(project({ 'main.mld': prelude + script }), ['main.mld'], server.env);
+    expect(stdout).toBe('good\n');
+  });
+
+  test('a guard can give it a credential', async () => {
+    const server = await modelServer();
+    await ask(server, `${sealed}guard before llm = when [ * => env { auth: "mine" } ]\nshow @ask("x", @m)`);
+    expect(server.requests.map(keyOf)).toEqual(['sealed-key']);
   });
 
   test('says how to install a missing SDK', async () => {

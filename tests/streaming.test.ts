@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
@@ -194,6 +194,12 @@ describe('the command line', () => {
     [['--no-stream'], { MLLD_SHOW_JSON: 'true' }, SESSION],
   ])('%j %j', (args, env, stderr) => {
     expect(show(args, env)).toMatchObject({ status: 0, stdout: ANSWER, stderr });
+  });
+
+  test('a recording replays the stream', () => {
+    const { folder, ...recorded } = show(['--record', 'tape']);
+    rmSync(join(folder, 'reply.ndjson'));
+    expect(mlld(folder, ['main.mld', '--replay', 'tape'])).toEqual({ ...recorded, stdout: ANSWER, stderr: NOTES });
   });
 
   test('--append-json keeps the events', () => {

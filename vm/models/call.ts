@@ -8,6 +8,7 @@ import { printAside } from '../instructions/output.ts';
 import { readUsualEvent } from '../streaming/events.ts';
 import { isStreamed } from '../streaming/options.ts';
 import { Stream } from '../streaming/stream.ts';
+import { locate } from '../unwind.ts';
 import { joinAll } from '../values/containers.ts';
 import { parseIfJson } from '../values/text.ts';
 import { Box, Callable, dataOf, type Labelled, NULL, unlabelled } from '../values/value.ts';
@@ -58,7 +59,18 @@ export class ModelApi extends Callable {
     super();
   }
 
-  *call(fiber: Fiber, [prompt = NULL, options = NULL]: Labelled[]): Routine<Labelled> {
+  *call(fiber: Fiber, args: Labelled[]): Routine<Labelled> {
+    try {
+      return yield* this.pass(fiber, args);
+    } catch (error) {
+      // The place to look is the script's call, not the library's line.
+      const trace = error instanceof MlldError ? locate(fiber, error).trace : [];
+      if (trace[0]?.file === fiber.module.path) trace.shift();
+      throw error;
+    }
+  }
+
+  private *pass(fiber: Fiber, [prompt = NULL, options = NULL]: Labelled[]): Routine<Labelled> {
     const callOf = (inputs: Labelled[]): ModelCall => modelCallOf(this.name, inputs[0].value, inputs[1].value);
     const credential = credentialFor(fiber, callOf([prompt, options]));
     const usualHost = yield* fiber.ask({ kind: 'endpoint', provider: this.name });
