@@ -32,6 +32,8 @@ const MATCHING: Partial<Record<EffectKind, Matching>> = {
   js: { noun: 'JavaScript code', fields: ['code', 'args', 'shadows', 'mx', ...LAUNCH] },
   native: { noun: 'a use of a Node import', fields: ['action', 'specifier', 'handle', 'key', 'args'] },
   model: { noun: 'a model call' },
+  endpoint: { noun: 'a model call' },
+  streaming: { noun: 'a stream' },
   labels: { noun: 'a look-up of labels', fields: [] },
   find: { noun: 'a load', fields: ['path'] },
   read: { noun: 'a load', fields: ['paths', 'withDefinitions'] },
