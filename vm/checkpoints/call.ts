@@ -66,8 +66,8 @@ export class CheckpointedCall {
     const { key, result } = call
       ? yield* fiber.ask({ kind: 'checkpointLookUp', identity, stage })
       : { key: identity, result: undefined };
-    if (result && !progress.results.has(key))
-      progress.results.set(key, { ...result, value: restoreValue(fiber.table, result.value) });
+    const earlier = result && { ...result, value: restoreValue(fiber.table, result.value) };
+    if (earlier && !progress.results.has(key)) progress.results.set(key, earlier);
     const kept = isRetry ? undefined : progress.results.get(key);
     this.facts = { hit: kept !== undefined, key: call ? key : null };
     if (kept) return yield* this.use(kept);
