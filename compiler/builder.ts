@@ -1,5 +1,5 @@
 // Puts a chunk together: constants, names, registers and jumps. It knows nothing of any source language.
-import type { Chunk, Constant, Dependency, Handler, Prototype, Source } from '../vm/bytecode/chunk.ts';
+import type { Chunk, Constant, Dependency, Handler, Prototype, Remark, Source } from '../vm/bytecode/chunk.ts';
 import { OPCODES, Op, type OpName } from '../vm/bytecode/opcodes.ts';
 import { optimise } from './peephole.ts';
 
@@ -38,6 +38,7 @@ export type Signature = Pick<Prototype, 'name' | 'params' | 'types' | 'labels' |
 export class FunctionBuilder {
   readonly items: (Instruction | Label)[] = [];
   readonly handlers: LabelledHandler[] = [];
+  readonly remarks: { start: Label; end: Label; text: string }[] = [];
   /** Registers are a stack: [0, top) are in use. */
   top: number;
   registers: number;
@@ -149,7 +150,8 @@ export class ChunkBuilder {
       end: end.pc,
       target: target.pc,
     }));
+    const remarks = builder.remarks.map(({ start, end, text }): Remark => [start.pc, end.pc, text]);
     const { signature, registers, steersLoops } = builder;
-    return { ...signature, entry, end: code.length, registers, steersLoops, handlers };
+    return { ...signature, entry, end: code.length, registers, steersLoops, handlers, remarks };
   }
 }

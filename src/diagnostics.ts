@@ -12,6 +12,9 @@ export interface Presentation {
 
 const MAX_LINE_WIDTH = 120;
 const MAX_CALLERS = 8;
+const MAX_REMARKS = 3;
+/** Users know the errors of modules by their codes. */
+const MODULE_CODES = /IMPORT_|EXPORTED_|MODULE_|NEEDS_/;
 const UNDERLINED = /^(?:[@.]?[\w-]+|<[^>\n]{1,60}>|"[^"\n]{0,60}"|[^\w\s"'`([{]{1,3})/;
 const KEYWORDS =
   'var let exe show run import export for when if guard hook policy output append log box files? sign verify';
@@ -109,24 +112,33 @@ function callers(trace: Place[], cwd: string): string[] {
   );
 }
 
+/** A `bail` is meant, so nothing failed on the way to it. */
+const remarks = ({ code, trace }: MlldError): string[] =>
+  code === 'BAIL' ? [] : [...new Set(trace.flatMap(({ remark }) => remark ?? []))].slice(0, MAX_REMARKS);
+
+function titleOf(code: string): string {
+  if (code === 'SYNTAX' || code === 'INTERNAL') return `${code.toLowerCase()} error`;
+  return MODULE_CODES.test(code) ? `error[${code}]` : 'error';
+}
+
 export function formatError(error: MlldError, { cwd, colour, debug }: Presentation): string {
   const paint = (name: keyof typeof CODES, text: string): string =>
     colour ? `\x1b[${CODES[name]}m${text}\x1b[0m` : text;
   const { code, trace, details } = error;
   const secret = mayQuoteSecret(error);
-  const title = code === 'SYNTAX' ? 'syntax error' : code === 'INTERNAL' ? 'internal error' : 'error';
   const suggestion = details.near && !secret ? suggestionFor(details.near.name, details.near.candidates) : undefined;
   const hint =
     code === 'INTERNAL' ? 'This is a bug in mlld. Run with --debug for details, and please report it.' : details.hint;
   const hints = [suggestion && `Did you mean ${suggestion}?`, hint];
   const lines = [
-    `${paint('red', title)}${paint('bold', `: ${secret ? error.redacted : error.message}`)}`,
+    `${paint('red', titleOf(code))}${paint('bold', `: ${secret ? error.redacted : error.message}`)}`,
     ...(trace.length > 0
       ? [` ${paint('blue', '-->')} ${describePlace(trace[0], cwd)}`, ...excerpt(trace[0], paint)]
       : []),
     ...(details.notes ?? []).map(({ text, place }) => `  ${text}${place ? ` ${describePlace(place, cwd)}` : ''}`),
     ...hints.flatMap((text) => (text ? `  ${paint('blue', 'hint')}: ${text}` : [])),
     ...callers(trace, cwd),
+    ...remarks(error).map((text) => `  ${paint('blue', 'note')}: ${text}`),
   ];
   const { stack } = error.cause instanceof Error ? error.cause : error;
   if (debug && stack) lines.push(...stack.split('\n').filter((line) => /^\s+at /.test(line)));

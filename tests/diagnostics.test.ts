@@ -179,3 +179,43 @@ test.each([
 ])('after %s, a line that declares no secret is shown: %s', async (first, second) => {
   expect((await run(`${first}\n${second}`)).stderr).toContain(`2 | ${second}`);
 });
+
+describe('the phrases that scripts and people look for', () => {
+  const files = { 'lib.mld': 'var @a = 1\nvar @h = 2\nexport { @a }', 'bad.mld': 'export { @zz }', 'docs/a.md': '' };
+  const FAILS = 'exe @t() = js { throw new Error("boom") }\n';
+
+  test.each([
+    ['run sh { exit 3 }', 'Command execution failed: the shell code exited with status 3'],
+    ['exe @f(a, b) = @a\nshow @f(1, @x)', "Undefined variable '@x' passed to function @f"],
+    ['exe @f(a) = @a\nshow @f([@x])', 'Variable not found: x'],
+    ['var @o = { ...@x }', 'Cannot spread undefined variable: @x'],
+    ['var @a = 1\nshow @a()', 'Variable a is not executable'],
+    ['var @o = { f: 1 }\nshow @o.f()', 'Field f is not executable'],
+    ['show "a" | @nope', 'Pipeline command nope not found'],
+    ['show @nope()', 'Command not found: nope'],
+    [`${FAILS}show "a" | @upper | @t`, 'note: Pipeline failed at stage 2'],
+    [`${FAILS}when !@t() => show 1`, 'note: Failed to evaluate function in condition: t'],
+    [`${FAILS}when @t() > 1 => show 1`, 'note: Failed to evaluate condition value'],
+    [`${FAILS}var @a = when [\nfalse => 1\ntrue => @t()\n]`, 'note: Error evaluating action for condition 2'],
+    ['var @now = 1', 'this name is already reserved'],
+    ['import "./bad.mld"', "error[EXPORTED_NAME_NOT_FOUND]: Exported name 'zz' is not defined in this module"],
+    ['import "./lib.mld"\nshow @lib.h', 'Field "h" not found in object'],
+    ['import "./lib.mld"\nshow @lib.h', 'does not export "h". Available exports: a'],
+    ['import { @a } from "./lib.mld"\nimport { @a } from "./lib.mld"', 'from ./lib.mld. Alias one of the imports.'],
+    ['var @a = 1\nimport { @a } from "./lib.mld"', "Variable 'a' is already defined locally and cannot be imported"],
+    ['import cached { @a } from "./lib.mld"', 'error[IMPORT_TYPE_MISMATCH]'],
+    ['import "./lib.mld" as @l with { skipDirs: [] }', 'error[DIRECTORY_IMPORT_INVALID_OPTION]'],
+    ['needs { cmd: [no-such-program] }', 'error[NEEDS_UNMET]'],
+    ['show "a" with { format: "bogus", pipeline: [@upper] }', "there is no format 'bogus'"],
+    ['show @upper()', '@upper needs a value'],
+    ['show <docs>', 'docs is a folder, not a file'],
+    ['skip', 'a signal cannot stand at the top level'],
+    ['var @f = template "x.att"', 'template can only be the body of a function'],
+  ])('%s', async (source, phrase) => expect((await run(source, { files })).stderr).toContain(phrase));
+
+  test('a bail is not reported as a failed action', async () => {
+    const { stderr } = await run('exe @stop() = [ bail "enough" ]\nwhen true => @stop()');
+    expect(stderr).toContain('enough');
+    expect(stderr).not.toContain('note:');
+  });
+});

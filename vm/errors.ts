@@ -6,6 +6,8 @@ export interface Place {
   name?: string;
   /** The file was written from a secret, so none of its text may be shown. */
   isSecret?: boolean;
+  /** What the script was doing there, as an error report puts it. */
+  remark?: string;
 }
 
 export interface ErrorDetails {

@@ -22,7 +22,9 @@ export function* framesOf(start: Fiber): Generator<Frame> {
 
 export function placeOf({ closure, pc }: Pick<Frame, 'closure' | 'pc'>): Place {
   const { chunk, path } = closure.module;
-  return { file: path, source: chunk.source.text, offset: sourceOffsetAt(chunk, pc), name: closure.name || undefined };
+  const remark = closure.prototype.remarks.find(([start, end]) => start <= pc && pc < end)?.[2];
+  const offset = sourceOffsetAt(chunk, pc);
+  return { file: path, source: chunk.source.text, offset, name: closure.name || undefined, remark };
 }
 
 export function placeOfDeclaration({ module, prototype }: Closure): Place {

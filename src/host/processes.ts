@@ -118,6 +118,8 @@ export class Processes {
   async shell({ source, variables, ...launch }: Request<'sh'>, channel: Channel): Promise<ProcessResult> {
     const named = Object.entries(variables).map(([name, text]) => [name.replaceAll('-', '_'), text]);
     const large = named.filter(([, text]) => text.length > MAX_VARIABLE_LENGTH);
+    // As a variable, PATH would decide where bash and cat are looked for, so it comes last and through a pipe too.
+    large.push(...named.filter((variable) => variable[0] === 'PATH' && !large.includes(variable)));
     const small = named.filter((variable) => !large.includes(variable));
     // The x keeps trailing newlines. It is all on one line, so that the script's line numbers hold.
     const prelude = large

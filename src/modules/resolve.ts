@@ -131,7 +131,10 @@ export async function importFrom(
   if (spec.type === 'template') return importTemplate(path, spec.params ?? [], compiler);
   if (spec.type === 'templates')
     return folderOf(path, await templatesUnder(path, spec.params ?? [], compiler), 'templates');
-  if (!statOf(path)?.isDirectory()) return importFile(path, compiler);
+  const isFolder = statOf(path)?.isDirectory();
+  if (skipDirs && !isFolder)
+    throw new MlldError('DIRECTORY_IMPORT_INVALID_OPTION', `skipDirs is for folders, and ${basename(path)} is a file`);
+  if (!isFolder) return importFile(path, compiler);
   const index = join(path, 'index.mld');
   return !specifier.endsWith('/') && statOf(index)
     ? importFile(index, compiler)

@@ -88,12 +88,13 @@ test.each([
 test('the forms use every opcode that makes a value, every method and every builtin', () => {
   const everything = FORMS.map((form) => ({ form, picks: [0, 1, 2, 3] }));
   const text = programOf(everything, true).source('a');
-  const { code } = compile({ text, mode: 'strict' });
+  const { code, constants } = compile({ text, mode: 'strict' });
   const used = new Set();
   for (let pc = 0; pc < code.length; pc = eachOperand(code, pc, () => {})) used.add(OP_NAMES[code[pc]]);
   // These only declare something, and have no result to label.
   expect(OP_NAMES.filter((name) => !used.has(name))).toEqual(['Needs', 'Auth', 'Profiles', 'Sign', 'Checkpoint']);
-  expect([...METHODS.keys(), ...STRUCTURAL_METHODS.keys()].filter((name) => !text.includes(`.${name}(`))).toEqual([]);
+  const methods = [...METHODS.keys(), ...STRUCTURAL_METHODS.keys()];
+  expect(methods.filter((name) => !constants.includes(name))).toEqual([]);
   expect(BUILTIN_NAMES.filter((name) => !text.includes(`@${name}`))).toEqual([]);
 });
 

@@ -58,6 +58,7 @@ const BY_RESULT = {
     '$t.toUpperCase()',
     '$t.toLowerCase().trim()',
     '$t.slice($n, $n)',
+    '$t[$n:]',
     '$t.substring($n)',
     '$t.replace($t, $t)',
     '$t.replaceAll(/a/g, $t)',

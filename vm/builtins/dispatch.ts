@@ -47,9 +47,9 @@ export function callBuiltinMethod(table: LabelTable, receiver: Labelled, name: s
   if (structural) return structural(table, receiver, args);
   const method = METHODS.get(name) ?? {};
   const [a, b] = args.map(({ value }) => dataOf(value));
-  let value = applyMethod(method, receiver.value, a, b);
   // Data that was parsed from text still answers as that text.
-  if (value === undefined && hasOwnText(receiver.value)) value = method.string?.(textOf(receiver.value), a, b);
+  const asText = method.string && hasOwnText(receiver.value) && !(method.array && Array.isArray(data));
+  const value = applyMethod(method, asText && typeof data !== 'string' ? textOf(receiver.value) : data, a, b);
   if (value === undefined) throw noSuchMethod(data, name);
   return { value, label: table.join(receiver.label, joinAll(table, args)) };
 }

@@ -80,10 +80,12 @@ function sorted(input: Value): Value {
   return pairs.sort(byText).map(([, item]) => item);
 }
 
+const counted = (count: number, one: string, many: string): string => `${count} ${count === 1 ? one : many}`;
+
 function typeInfo(input: Value): string {
   const data = dataOf(input);
-  if (Array.isArray(data)) return `array (${data.length} items)`;
-  if (isDict(data)) return `object (${Object.keys(data).length} properties)`;
+  if (Array.isArray(data)) return `array (${counted(data.length, 'item', 'items')})`;
+  if (isDict(data)) return `object (${counted(Object.keys(data).length, 'property', 'properties')})`;
   return typeof data === 'string' ? 'simple-text' : typeOf(data);
 }
 

@@ -1,4 +1,5 @@
 // Methods compute on plain data. The interpreter joins the labels, so a method cannot forget to.
+import { SLICE } from '../bytecode/operands.ts';
 import { fromData, MlldError } from '../errors.ts';
 import { toNumber } from '../values/operators.ts';
 import { textOf } from '../values/text.ts';
@@ -37,6 +38,14 @@ export function toRegExp(source: string, flags = ''): RegExp {
 function match(text: string, pattern: Data): Data {
   const found = text.match(pattern instanceof Pattern ? new RegExp(pattern.regex) : toRegExp(textOf(pattern)));
   return found && Array.from(found, (group) => group ?? null);
+}
+
+const slice = (text: string, from: Data, to: Data): string => text.slice(optionalNumber(from), optionalNumber(to));
+
+/** Like a field of null, a slice of it is null. */
+function sliceOfOther(data: Data): null {
+  if (isNull(data)) return null;
+  throw new MlldError('FIELD_ACCESS', `Only an array or a string can be sliced, got ${typeOf(data)}`);
 }
 
 function repeat(text: string, times: Data): string {
@@ -86,7 +95,8 @@ export const METHODS: ReadonlyMap<string, Method> = new Map(
     toUpperCase: { string: (text) => text.toUpperCase() },
     trim: { string: (text) => text.trim() },
     split: { string: (text, by, limit) => (isNull(by) ? [text] : text.split(toPattern(by), optionalNumber(limit))) },
-    slice: { string: (text, from, to) => text.slice(optionalNumber(from), optionalNumber(to)) },
+    slice: { string: slice },
+    [SLICE]: { string: slice, any: sliceOfOther },
     substring: { string: (text, from, to) => text.substring(toNumber(from), optionalNumber(to)) },
     replace: { string: (text, search, replacement) => replace(text, search, replacement, false) },
     replaceAll: {

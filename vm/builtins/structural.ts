@@ -1,4 +1,5 @@
 // Array methods that only move items about, so that each item keeps its own labels and origin.
+import { SLICE } from '../bytecode/operands.ts';
 import { MlldError } from '../errors.ts';
 import type { LabelId, LabelTable } from '../labels/table.ts';
 import { readKey, toKey } from '../values/access.ts';
@@ -91,6 +92,7 @@ export const STRUCTURAL_METHODS: ReadonlyMap<string, Structural> = new Map(
   Object.entries<Structural>({
     concat: (table, array, args) => flattenInto(new Draft(table, []), table, [array, ...args], 1).finish(),
     slice: picking(slice),
+    [SLICE]: picking(slice),
     at: picking((table, array, [index]) => readKey(table, array, index ? toKey(index) : 0)),
     reverse: picking((table, array) => arrayOf(table, elementsOf(table, array).reverse())),
     flat: picking((table, array, [depth = NULL]) => {

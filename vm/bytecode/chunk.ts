@@ -17,6 +17,9 @@ export interface Handler {
   contexts: number;
 }
 
+/** What to add to the report of an error that comes out of an instruction in [start, end). */
+export type Remark = [start: number, end: number, text: string];
+
 export interface Prototype {
   name: string;
   params: string[];
@@ -35,6 +38,7 @@ export interface Prototype {
   steersLoops: boolean;
   /** Innermost first. */
   handlers: Handler[];
+  remarks: Remark[];
 }
 
 /** A file that the chunk names literally, which `mlld compile` can therefore embed. */

@@ -11,6 +11,9 @@ export const ANY_ORDER = DIFFERENT | SAME;
 /** What GetGlobal does with a name that is neither defined nor built in. */
 export const Miss = { Fail: 0, FailAsCallee: 1, Absent: 2, AbsentOrBuiltin: 3 } as const;
 
+/** The method that `[from:to]` calls. No script can write its name. */
+export const SLICE = '[:]';
+
 export const PrintStyle = {
   Show: 0,
   /** `show` of a call: a value that the call has just shown is not shown again. */

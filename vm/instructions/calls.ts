@@ -10,7 +10,9 @@ import { readKey } from '../values/access.ts';
 import { joinAll } from '../values/containers.ts';
 import { Box, Callable, dataOf, Handle, isDict, type Labelled, typeOf } from '../values/value.ts';
 import type { Instructions } from './instruction.ts';
+import { notExecutable } from './misuse.ts';
 import { useHandle } from './native.ts';
+import { callPython, PythonFunction } from './python-imports.ts';
 
 /** A function with its first arguments already given, as `new @f(x)` makes. */
 class Partial extends Callable {
@@ -40,14 +42,16 @@ export function call(fiber: Fiber, callee: Labelled, args: Labelled[], isStage =
     });
   }
   if (target instanceof Builtin) {
-    return { value: target.apply(args[0]?.value), label: table.join(joinAll(table, args), callee.label) };
+    if (args.length === 0) throw new MlldError('TYPE', `@${target.name} needs a value to work on`);
+    return { value: target.apply(args[0].value), label: table.join(joinAll(table, args), callee.label) };
   }
   if (target instanceof Partial) {
     return call(fiber, { value: target.callee, label: callee.label }, [...target.args, ...args], isStage);
   }
   if (target instanceof Handle) return useHandle(fiber, 'call', callee, args);
   if (target instanceof ModelApi) return target.call(fiber, args);
-  throw new MlldError('NOT_CALLABLE', `This value is not executable: it is ${typeOf(target)}, not a function`);
+  if (target instanceof PythonFunction) return callPython(fiber, target, callee.label, args);
+  throw notExecutable(fiber, target);
 }
 
 /** `call`, for a routine. */

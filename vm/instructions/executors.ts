@@ -25,7 +25,7 @@ import { fromWire, Trip } from './wire.ts';
 /** How much of a failed child's standard error goes into the message. */
 const MAX_ERROR_TAIL = 2000;
 
-const LANGUAGE_NAMES = { sh: 'Shell code', py: 'Python code' };
+const LANGUAGE_NAMES = { sh: 'the shell code', py: 'the Python code' };
 
 const READS_MX = /\bmx\b/;
 const NO_SHADOWS: Snippet[] = [];
@@ -65,7 +65,7 @@ function* valueOfProcess(
   let text = stdout.trimEnd();
   if (exitCode !== 0) {
     const tail = stderr.trim().slice(-MAX_ERROR_TAIL);
-    const message = `${what} exited with status ${exitCode}${tail && `: ${fromData(tail)}`}`;
+    const message = `Command execution failed: ${what} exited with status ${exitCode}${tail && `: ${fromData(tail)}`}`;
     const error = new MlldError('COMMAND_FAILED', message, { exitCode, inBlock });
     error.label = label;
     if (!fiber.run.options.continueOnError) throw error;
@@ -121,7 +121,7 @@ function* runCommand(
       );
       const facts = { ...stream?.facts, source: 'cmd', command: programs.map((each) => each.join(' ')).join(' | ') };
       const what = programs.length > 1 ? 'the command' : isWritten ? program : fromData(program);
-      const output = yield* valueOfProcess(fiber, result, `Command execution failed: ${what}`, facts, label);
+      const output = yield* valueOfProcess(fiber, result, what, facts, label);
       return stream ? stream.finish(output) : output;
     },
   });
@@ -149,7 +149,9 @@ function* runJavaScript(fiber: Fiber, spec: CodeSpec, inputs: Labelled[], launch
   };
   const { value: wire, stdout } = yield* trip.make(request, stream);
   const returned = fromWire(wire);
-  const value = returned === undefined ? (stream?.text ?? stdout).trimEnd() : returned;
+  // A `js` stage that has no result ends its pipeline, as empty text does.
+  const isNothing = returned === undefined || (returned === null && asStage && language === 'js');
+  const value = isNothing ? (stream?.text ?? stdout).trimEnd() : returned;
   const plain = { value: typeof value === 'string' ? parseIfContainer(value) : value, label: trip.label };
   const output = stream && returned === undefined ? stream.finish(plain) : plain;
   return value === 'retry' && asStage
@@ -188,7 +190,13 @@ function placeInBlock(fiber: Fiber, error: MlldError, { offset, indent }: CodeSp
   place.offset = offsetOf(place.source, offset, inBlock.line, inBlock.column + (inBlock.line > 1 ? indent : 0));
 }
 
-function* runCode(fiber: Fiber, spec: CodeSpec, cwd: Labelled, stdin: Labelled, args: Labelled[]): Routine<Labelled> {
+export function* runCode(
+  fiber: Fiber,
+  spec: CodeSpec,
+  cwd: Labelled,
+  stdin: Labelled,
+  args: Labelled[],
+): Routine<Labelled> {
   const isJavaScript = spec.language === 'js' || spec.language === 'node';
   const launch = new Launching(fiber, args, cwd, isJavaScript ? NULL : standardInputOf(fiber, stdin, false));
   const texts =

@@ -33,6 +33,7 @@ import {
 import type { Instructions } from './instruction.ts';
 import { bind, fromUser, payloadOf, standardInput } from './names.ts';
 import { importNative, readHandle } from './native.ts';
+import { importPython, PYTHON_PACKAGE } from './python-imports.ts';
 import { policyValue, putInForce } from './security.ts';
 
 function namespaceOf(fiber: Fiber, entries: [string, Labelled][], path: string, frontmatter: Data = null): Labelled {
@@ -40,9 +41,9 @@ function namespaceOf(fiber: Fiber, entries: [string, Labelled][], path: string, 
   const names = entries.map(([name]) => name);
   const missing = (key: string): Data => {
     if (key === '__meta__') return frontmatter ?? {};
-    throw new MlldError('IMPORT_EXPORT_MISSING', `Field "${key}" not found: ${basename(path)} does not export it`, {
+    throw new MlldError('IMPORT_EXPORT_MISSING', `Field "${key}" not found in object`, {
       near: { name: key, candidates: names },
-      hint: `Available exports: ${names.join(', ') || 'none'}`,
+      hint: `Namespace of ${basename(path)} does not export "${key}". Available exports: ${names.join(', ') || 'none'}`,
     });
   };
   const display = (): string => {
@@ -61,7 +62,7 @@ function exportsOf(module: Module): [string, Labelled][] {
       if (cell?.value !== undefined) return [name, cell];
       throw new MlldError(
         'EXPORTED_NAME_NOT_FOUND',
-        `Exported name '${local}' is not defined in ${basename(module.path)}`,
+        `Exported name '${local}' is not defined in this module (${basename(module.path)})`,
       );
     }) ?? module.definedCells.map((cell): [string, Cell] => [cell.name, cell]);
   return cells.map(([name, { value, label }]) => {
@@ -251,6 +252,8 @@ function* importedValue(fiber: Fiber, namespace: Labelled, name: Labelled, from:
 export const imports: Instructions = {
   *Import(fiber, specifier, options, spec: ImportSpec) {
     if (spec.from === 'node') return yield* importNative(fiber, specifier);
+    const python = PYTHON_PACKAGE.exec(textOf(specifier.value));
+    if (python) return yield* importPython(fiber, python[1], specifier.label);
     const hostData = yield* importHostData(fiber, textOf(specifier.value), spec.names);
     if (hostData) return hostData;
     const { policy } = SecurityScope.of(fiber);
@@ -273,11 +276,16 @@ export const imports: Instructions = {
     if (cell.importedFrom !== undefined) {
       throw new MlldError(
         'IMPORT_NAME_CONFLICT',
-        `Import collision - '${cell.name}' already imported from ${cell.importedFrom}`,
+        `Import collision - '${cell.name}' already imported from ${cell.importedFrom}. Alias one of the imports.`,
         {
-          hint: `Alias one of the imports: { @${cell.name} as @other }`,
+          hint: `Write: import { @${cell.name} as @other } from …`,
         },
       );
+    }
+    if (cell.value !== undefined) {
+      throw new MlldError('REDEFINED', `Variable '${cell.name}' is already defined locally and cannot be imported`, {
+        hint: `Write: import { @${cell.name} as @other } from …`,
+      });
     }
     const { value, label } = yield* importedValue(fiber, namespace, name, from);
     bind(cell, { value, label: declare(fiber, labels, label) });

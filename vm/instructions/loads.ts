@@ -108,7 +108,7 @@ function* load(fiber: Fiber, path: Labelled, selector: Labelled, spec: LoadSpec)
   const written = textOf(path.value);
   const asked = table.join(path.label, selector.label);
   const labels = table.names(asked);
-  const { paths, near } = yield* fiber.ask({
+  const { paths, near, isFolder } = yield* fiber.ask({
     kind: 'find',
     path: locateFile(fiber, written),
     isGlob: isGlob(written),
@@ -117,7 +117,11 @@ function* load(fiber: Fiber, path: Labelled, selector: Labelled, spec: LoadSpec)
   });
   if (paths.length === 0 && !isGlob(written)) {
     if (spec.ifMissing === 'null') return { value: null, label: asked };
-    const error = new MlldError('FILE_NOT_FOUND', `File not found: ${fromData(written)}`, { near });
+    const error = isFolder
+      ? new MlldError('FILE_NOT_FOUND', `${fromData(written)} is a folder, not a file`, {
+          hint: 'To load the files in a folder, use a glob: <folder/*.md>',
+        })
+      : new MlldError('FILE_NOT_FOUND', `File not found: ${fromData(written)}`, { near });
     if (spec.ifMissing === 'fail') throw error;
     yield* printAside(fiber, unlabelled(`warning: ${locate(fiber, error).safeMessage}`));
     return { value: '', label: asked };

@@ -1,7 +1,8 @@
 // File-level names, and the names that the language provides.
 
-import { BUILTIN_NAMES, BUILTINS } from '../builtins/functions.ts';
+import { BUILTINS } from '../builtins/functions.ts';
 import { Miss } from '../bytecode/operands.ts';
+import { Iteration } from '../context.ts';
 import { MlldError } from '../errors.ts';
 import type { Fiber, Routine } from '../fiber.ts';
 import { conditionsOfAppend } from '../gate/enforcement.ts';
@@ -15,6 +16,7 @@ import { arrayOf, covered, objectOf } from '../values/containers.ts';
 import { parseIfJson } from '../values/text.ts';
 import { Callable, type Data, type Dict, dataOf, isDict, type Labelled, NULL, unlabelled } from '../values/value.ts';
 import type { Instructions, Result } from './instruction.ts';
+import { notFound } from './misuse.ts';
 import { autosign } from './signing.ts';
 
 export function* projectRoot(fiber: Fiber): Routine<string> {
@@ -130,20 +132,12 @@ export function wholeContext(fiber: Fiber): Labelled {
   );
 }
 
-function notFound(fiber: Fiber, { name }: Cell, asCallee: boolean): MlldError {
-  const { module, frame } = fiber;
-  const candidates = [...frame.closure.params, ...module.definedCells.map((cell) => cell.name), ...BUILTIN_NAMES];
-  return new MlldError('UNDEFINED', `${asCallee ? 'Command' : 'Variable'} not found: ${name}`, {
-    near: { name: `@${name}`, candidates: candidates.map((candidate) => `@${candidate}`) },
-  });
-}
-
 function undefinedGlobal(fiber: Fiber, cell: Cell, miss: number): Result {
   const ambient = AMBIENT.get(cell.name)?.(fiber);
   if (ambient) return ambient;
   const builtin = miss === Miss.Absent ? undefined : BUILTINS.get(cell.name);
   if (builtin || miss === Miss.Absent || miss === Miss.AbsentOrBuiltin) return unlabelled(builtin);
-  throw notFound(fiber, cell, miss === Miss.FailAsCallee);
+  throw notFound(fiber, cell.name, miss === Miss.FailAsCallee);
 }
 
 export function bind(cell: Cell, { value, label }: Labelled): undefined {
@@ -194,6 +188,10 @@ export const names: Instructions = {
       throw new MlldError('UNDEFINED', `Cannot use += on undefined variable @${cell.name}`, {
         hint: `Give it a first value: let @${cell.name} = …`,
       });
+    }
+    if (fiber.parent && fiber.context.nearest((each) => (each instanceof Iteration && each.isParallel) || undefined)) {
+      const message = `Parallel for block cannot mutate outer variable @${cell.name}`;
+      throw new MlldError('PARALLEL_MUTATION', message, { fatal: true });
     }
     const { value, label } = append(fiber.table, cell, addition, conditionsOfAppend(fiber, cell));
     cell.value = value;

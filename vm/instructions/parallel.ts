@@ -10,7 +10,7 @@ import { straySignal } from '../unwind.ts';
 import { arrayOf, Draft, objectOf } from '../values/containers.ts';
 import { toMilliseconds, toNumber } from '../values/operators.ts';
 import { parseIfContainer, textOf } from '../values/text.ts';
-import { dataOf, isNull, type Labelled, NULL, Signal, unlabelled } from '../values/value.ts';
+import { Box, dataOf, isNull, type Labelled, NULL, Signal, unlabelled } from '../values/value.ts';
 import type { Instructions } from './instruction.ts';
 import { printAside } from './output.ts';
 
@@ -124,7 +124,9 @@ class ParallelLoop {
       yield* printAside(fiber, { value: warning, label: outcome.error.secret ? 0 : outcome.error.label });
     }
     fiber.errors = arrayOf(table, markers);
-    return results.finish();
+    const { value, label } = results.finish();
+    const isCompact = this.groupInput && markers.length > 0;
+    return { value: isCompact ? Box.withOrigin(value, { display: () => textOf(value) }) : value, label };
   }
 
   private markerFor(index: number, error: MlldError): Labelled {

@@ -1,5 +1,5 @@
 // Variables, fields and calls.
-import { Miss } from '../../../vm/bytecode/operands.ts';
+import { Miss, SLICE } from '../../../vm/bytecode/operands.ts';
 import { Label, type Operand } from '../../builder.ts';
 import { syntaxError } from '../../errors.ts';
 import { ITEM, literal, type Node, node } from '../ast.ts';
@@ -79,7 +79,7 @@ function peek(e: Emitter, target: Node, isLenient: boolean): Operand {
 
 /** Only a direct call must exist; any other reference stays as text if its variable does not. */
 function emitReference(e: Emitter, { value, root, text, at }: Node<'reference'>, dst: number): void {
-  let first = value;
+  let first = value.kind === 'not' ? value.value : value;
   let isExempt = e.lookUp(root) !== undefined || root === 'mx' || root === 'input';
   for (let inner = innerOf(first); inner; first = inner, inner = innerOf(inner)) {
     isExempt ||=
@@ -152,7 +152,7 @@ export function emitAccess(
       'Method',
       dst,
       target,
-      'slice',
+      SLICE,
       operands(e, [access.from ?? literal(access, null), access.to ?? literal(access, null)]),
     );
   } else if (access.name === 'mx' && isMetaData(access.target))
@@ -170,6 +170,28 @@ export function calleeOperand(e: Emitter, callee: Node): Operand {
   return register;
 }
 
+function isPath(value: Node): boolean {
+  if (value.kind === 'field') return isPath(value.target);
+  if (value.kind === 'index') return isPath(value.target) && (value.index.kind === 'literal' || isPath(value.index));
+  return value.kind === 'variable';
+}
+
+/** Emits a test of whether `path` leads to something. A path that cannot be followed does not. */
+function emitPresence(e: Emitter, path: Node, dst: number, emitTest: () => void): void {
+  if (path.kind === 'variable' || !isPath(path)) {
+    emitTest();
+    return;
+  }
+  const [failed, end] = [new Label(), new Label()];
+  e.choice(path, dst, () => {
+    e.handle('error', e.range(emitTest), dst, failed);
+    e.emit(path, 'Jump', end);
+    e.fn.place(failed);
+    e.emit(path, 'Field', dst, dst, 'ok');
+    e.fn.place(end);
+  });
+}
+
 /** `@exists` looks at how its argument is written; `@fileExists` takes its value as a path. */
 function emitExists(e: Emitter, argument: Node, dst: number, takesValue: boolean): void {
   if (argument.kind === 'load') e.emit(argument, 'Exists', dst, operand(e, argument.path));
@@ -177,7 +199,9 @@ function emitExists(e: Emitter, argument: Node, dst: number, takesValue: boolean
     e.emit(argument, 'Exists', dst, operand(e, argument));
   else if (argument.kind === 'field' || argument.kind === 'index') {
     const key = argument.kind === 'field' ? literal(argument, argument.name) : argument.index;
-    e.emit(argument, 'Has', dst, operand(e, argument.target, true), operand(e, key));
+    emitPresence(e, argument, dst, () =>
+      e.emit(argument, 'Has', dst, operand(e, argument.target, true), operand(e, key)),
+    );
   } else {
     const end = new Label();
     const value = operand(e, argument, true);
@@ -199,7 +223,10 @@ export function emitCall(e: Emitter, call: Node<'call' | 'new'>, dst: number, is
     target.kind === 'variable' && !e.lookUp(target.name) && !e.unit.declared.has(target.name) ? target.name : '';
   if (/^(?:exists|fileExists|EXISTS|FILEEXISTS)$/.test(name))
     emitExists(e, args[0] ?? literal(call, ''), dst, name.length > 'exists'.length);
-  else if (target.kind === 'field') {
+  else if (target.kind === 'field' && target.name === 'isDefined' && args.length === 0) {
+    const test = (): unknown => e.emit(target, 'Method', dst, operand(e, target.target, true), target.name, []);
+    emitPresence(e, target.target, dst, test);
+  } else if (target.kind === 'field') {
     const isTest = /^is[A-Z]/.test(target.name);
     const receiver = (ONLY_LOOKS.includes(target.name) ? peek : operand)(e, target.target, isLenient || isTest);
     e.emit(target, 'Method', dst, receiver, target.name, operands(e, args));

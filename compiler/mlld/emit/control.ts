@@ -193,6 +193,13 @@ function checkNone(e: Emitter, arms: Arm[]): void {
   }
 }
 
+function failureOfTest(test: Node): string {
+  if (test.kind === 'not' || test.kind === 'group') return failureOfTest(test.value);
+  return test.kind === 'call' && test.target.kind === 'variable'
+    ? `Failed to evaluate function in condition: ${test.target.name}`
+    : 'Failed to evaluate condition value';
+}
+
 /** Where the `when` gives a value, a condition that fails on a field counts as no match. */
 function emitArms(e: Emitter, when: Node<'when'>, isValue: boolean, emitAction: (action: Node) => void): void {
   withDeniedArms(e, when.arms, () => emitPlainArms(e, when, isValue, emitAction), emitAction);
@@ -207,6 +214,7 @@ function emitPlainArms(e: Emitter, when: Node<'when'>, isValue: boolean, emitAct
       into(e, when.subject, register, true);
       e.declare(markerVariable('subject'), { register });
     }
+    let number = 0;
     for (const arm of when.arms) {
       const { pattern, action } = arm;
       if (!pattern) {
@@ -215,11 +223,13 @@ function emitPlainArms(e: Emitter, when: Node<'when'>, isValue: boolean, emitAct
       }
       const next = new Label();
       if (!isMarker(arm, 'none') && !isMarker(arm, 'wildcard')) {
-        const test = e.range(() => jumpIf(e, when.subject ? testOf(pattern) : pattern, false, next));
+        const test = e.remark(failureOfTest(pattern), () =>
+          jumpIf(e, when.subject ? testOf(pattern) : pattern, false, next),
+        );
         // In a guard, a condition that fails must not pass for one that does not hold.
         if (isValue && e.role !== 'guard') e.temporarily(() => e.handle('field', test, e.allocate(), next));
       }
-      e.scope({}, () => emitAction(action));
+      e.remark(`Error evaluating action for condition ${++number}`, () => e.scope({}, () => emitAction(action)));
       e.emit(action, 'Jump', end);
       e.fn.place(next);
     }

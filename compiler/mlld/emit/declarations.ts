@@ -88,7 +88,8 @@ export function define(
   labels: string[] = [],
   written?: Node,
 ): void {
-  if (RESERVED.includes(name)) e.fail(place, 'RESERVED', `Cannot create variable '@${name}': this name is reserved`);
+  if (RESERVED.includes(name))
+    e.fail(place, 'RESERVED', `Cannot create variable '@${name}': this name is already reserved`);
   const [start, end] = (written && 'span' in written && written.span) || [0, 0];
   e.emit(place, 'Define', e.unit.chunk.global(name), value, labels.length > 0 ? labels : NO_LABELS, start, end);
   e.unit.defined.add(name);

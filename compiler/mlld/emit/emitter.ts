@@ -229,6 +229,14 @@ export class Emitter {
     return { start, end: this.fn.place() };
   }
 
+  /** As `range`. If a call in it fails, the report has this text too. */
+  remark(text: string, body: () => void): { start: Label; end: Label } {
+    const before = this.signalSources;
+    const range = this.range(body);
+    if (this.signalSources > before) this.fn.remarks.push({ ...range, text });
+    return range;
+  }
+
   handle(catches: Handler['catches'], range: { start: Label; end: Label }, register: number, target: Label): void {
     this.noteCondition();
     this.fn.handlers.push({ catches, ...range, target, register, contexts: this.contexts.length });

@@ -15,6 +15,7 @@ interface Step {
   effects: Node<'show' | 'output'>[];
 }
 
+const FORMATS = ['json', 'csv', 'xml', 'text'];
 const NAMES_A_FUNCTION = ['variable', 'field', 'index', 'composed'];
 
 /** An effect is not a stage: it belongs to the one before it. */
@@ -121,6 +122,9 @@ function emitEffects(e: Emitter, place: Place, { effects }: Step, current: numbe
 
 export function emitPipeline(e: Emitter, pipeline: Node<'pipeline'>, dst: number): void {
   const { source = literal(pipeline, ''), format = literal(pipeline, null) } = pipeline;
+  if (format.kind === 'literal' && format.value !== null && !FORMATS.includes(String(format.value))) {
+    throw syntaxError(`there is no format '${format.value}'`, format.at, `The formats are: ${FORMATS.join(', ')}.`);
+  }
   const steps = stepsOf(pipeline.stages);
   const starts = steps.map(() => new Label());
   const retries: [handler: Label, stage: number][] = [];
@@ -139,7 +143,7 @@ export function emitPipeline(e: Emitter, pipeline: Node<'pipeline'>, dst: number
           const stageInput = index === 1 && !pipeline.source ? undefined : input;
           const handler = new Label();
           e.emit(place, 'StageOpen', input, context, index);
-          const run = e.range(() =>
+          const run = e.remark(`Pipeline failed at stage ${index}`, () =>
             e.temporarily(() =>
               step.stages.length > 1
                 ? emitGroup(e, step.stages, pipeline, stageInput, dst)

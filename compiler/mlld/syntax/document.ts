@@ -10,7 +10,7 @@ const FRONTMATTER = /---[ \t]*\n(?:[\s\S]*?\n)??---[ \t]*(?:\n|$)/y;
 const SHEBANG = /#!.*\n?/y;
 const RESUME = /resume:[ \t]*(['"]?)(auto|manual|never)\1[ \t]*(?:\n|$)/y;
 const FENCE = /[ \t]*(`{3,5})([^`\n]*)\n/y;
-const COMMENT = /[ \t]*(?:>>|<<).*\n?/y;
+const COMMENT = /[ \t]*(>>|<<).*\n?/y;
 const STATEMENT = sticky(
   String.raw`[ \t]*(/?)(?:(${NAME})(?=[\s({["'\x60<:]|$)|=>|@${NAME}(?:[.@][\w-]+|\[[^\]\n]*\])*\()`,
 );
@@ -34,10 +34,17 @@ class DocumentScanner {
       const fence = matchAt(FENCE, source, this.at);
       const comment = matchAt(COMMENT, source, this.at);
       if (fence) this.scanFence(fence);
-      else if (comment) this.at += comment[0].length;
+      else if (comment && !(comment[1] === '<<' && this.isInParagraph)) this.at += comment[0].length;
       else if (!this.scanStatement(isCode)) this.scanProse();
     }
     this.flushProse();
+  }
+
+  /** The line above is prose, and not blank. */
+  private get isInParagraph(): boolean {
+    const { source } = this.reader;
+    const above = source.slice(source.lastIndexOf('\n', this.at - 2) + 1, this.at);
+    return above.trim() !== '' && this.prose.endsWith(above) && !matchAt(FENCE, above, 0);
   }
 
   private flushProse(): void {

@@ -66,6 +66,11 @@ export const lineHabits = (): Habit[] => [
   { pattern: /^(?:\/\/|\/\*|--|;;|#|<!--)/, ...COMMENT },
   ...statementHabits().map(startingStatement),
   {
+    pattern: /^(?:done|continue|skip|retry)(?:\s*$|\s+[@"'`{[\d])/,
+    message: 'a signal cannot stand at the top level of a file',
+    hint: 'done, continue and skip belong in a loop, and retry in a pipeline stage. To end the script, write: => value',
+  },
+  {
     pattern: /^let\b/,
     message: "'let' is for block-scoped variables",
     hint: "At file level, use 'var'.",

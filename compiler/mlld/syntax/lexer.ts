@@ -15,7 +15,7 @@ const CODE = moo.compile({
   newline: { match: '\n', lineBreaks: true },
   variable: new RegExp(`@${NAME}`),
   field: new RegExp(String.raw`\.(?:${NAME}|\d+)`),
-  number: /\d+(?:\.\d+)?(?:(?:ms|[smhdwy])\b)?/,
+  number: /\d+(?:\.\d+)?(?:[eE][+-]?\d+\b|(?:ms|[smhdwy])\b)?/,
   word: new RegExp(NAME),
   // biome-ignore format: by family
   mark: [

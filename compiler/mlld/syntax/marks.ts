@@ -14,7 +14,7 @@ const LEGACY_TEMPLATE = /\[\[\s*(?:\{\{|(?!true|false|null|run\b)[^\s"'`[\]{@<\d
 const ENDS_OPTIONAL = /[ \t]*(?:[,\])}=|;\n]|>>|\?\?|[=!]=|&&|with\b|$)|\.\w/y;
 const BEFORE_PIPE = /\s*\|/y;
 const BEFORE_BRACKET = /\s*\[/y;
-const NEGATIVE_NUMBER = /-\d+(?:\.\d+)?/y;
+const NEGATIVE_NUMBER = /-\d+(?:\.\d+)?(?:[eE][+-]?\d+\b)?/y;
 const OBJECT_START = /\{\s*(?:\}|\.\.\.|["']?[\w-]+["']?\??:\s)/y;
 const COMPARES_SUBJECT = /<[\s=]|<-?\d[\d.]*\s|<@[\w.-]+\s/y;
 
@@ -146,7 +146,8 @@ function operandMark(stream: TokenStream, mark: string): void {
   const inPattern = stream.frames.findLast(({ kind }) => kind !== 'parentheses')?.kind === 'arms';
   if (regex)
     stream.emitNode({ node: node('regex', stream, { source: regex[1], flags: regex[2] }), end: at + regex[0].length });
-  else if (negative) stream.emitNode({ node: literal(stream, Number(negative[0])), end: at + negative[0].length });
+  else if (negative && Number.isFinite(Number(negative[0])))
+    stream.emitNode({ node: literal(stream, Number(negative[0])), end: at + negative[0].length });
   else if (mark === '-' || (mark === '*' && (frame.kind === 'index' || frame.isPlain))) stream.emit(mark, 1);
   else if (mark === '*') stream.emitNode({ node: node('marker', stream, { name: 'wildcard' }), end: at + 1 });
   else if (mark === '<' && !(inPattern && follows(stream, COMPARES_SUBJECT)))

@@ -18,6 +18,11 @@ const STATEMENT = 'show log output append let var if for bail done continue retr
 
 export const SLIPS: readonly Slip[] = [
   {
+    token: ['template'],
+    message: 'template can only be the body of a function',
+    hint: 'Write: exe @name(a) = template "file.att"',
+  },
+  {
     inside: ['ARMS'],
     after: ['ARMS', ';'],
     token: STATEMENT,

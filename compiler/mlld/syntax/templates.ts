@@ -16,6 +16,8 @@ export interface Style {
   loads?: boolean;
   mustaches?: boolean;
   loops?: boolean;
+  /** `!@name` is the opposite of its truth. */
+  negates?: boolean;
   isOneLine?: boolean;
 }
 
@@ -26,8 +28,8 @@ const INTERPOLATED = { references: true, loads: true };
 
 export const STYLES = {
   "'": { close: "'", escapes: PUNCTUATION },
-  '"': { close: '"', escapes: ALL_ESCAPES, ...INTERPOLATED, isOneLine: true },
-  '`': { close: '`', escapes: ALL_ESCAPES, ...INTERPOLATED, loops: true },
+  '"': { close: '"', escapes: ALL_ESCAPES, ...INTERPOLATED, negates: true, isOneLine: true },
+  '`': { close: '`', escapes: ALL_ESCAPES, ...INTERPOLATED, negates: true, loops: true },
   '::': { close: '::', escapes: '@', ...INTERPOLATED, loops: true },
   ':::': { close: ':::', escapes: ALL_ESCAPES, mustaches: true },
   '[[': { close: ']]', escapes: ALL_ESCAPES, mustaches: true, loads: true },
@@ -38,7 +40,7 @@ export const STYLES = {
 
 export type Quote = keyof typeof STYLES;
 
-const ORDINARY = /[^\\@<{`"':\]/\n]+/y;
+const ORDINARY = /[^\\@<{`"':\]/\n!]+/y;
 const MUSTACHE = sticky(String.raw`\{\{\s*(${NAME})((?:\.[\w-]+|\[[^\]\n]*\])*)\s*\}\}`);
 const LOOP_START = sticky(String.raw`/for[ \t]+(?:@(${NAME})[ \t]*,[ \t]*)?@(${NAME})[ \t]+in[ \t]`);
 const LOOP_END = /\/end(?![\w-])/y;
@@ -137,6 +139,7 @@ class TemplateScanner {
     if (char === '\\') return next !== undefined && style.escapes.includes(next) && this.take(CONTROL[next] ?? next, 2);
     if (char === '@' && next === '@') return this.take('@', 2);
     if (char === '@') return Boolean(style.references) && startsReference(source, at) && this.scanInterpolation();
+    if (char === '!') return Boolean(style.negates) && this.scanNegation();
     if (char === '{') return Boolean(style.mustaches) && this.scanMustache();
     return char === '<' && Boolean(style.loads) && this.scanAngle();
   }
@@ -153,6 +156,17 @@ class TemplateScanner {
     }
     const endsWithBackslash = reader.source[end] === '\\' && !style.escapes.includes(reader.source[end + 1]);
     return this.add({ node: value, end: endsWithBackslash ? end + 1 : end });
+  }
+
+  /** After a word, `!` is punctuation. */
+  private scanNegation(): boolean {
+    const { reader, at } = this;
+    const isApart = at === this.opener + 1 || /[\s([{=:,]/.test(reader.source[at - 1]);
+    if (!isApart || !startsReference(reader.source, at + 1)) return false;
+    const { node: reference, end } = scanReference(reader, at + 1, true);
+    if (reference.kind !== 'reference') return false;
+    const value = node('not', { at }, { value: reference.value });
+    return this.add({ node: { ...reference, value, text: `!${reference.text}` }, end });
   }
 
   private opensSnippet(at: number): boolean {
