@@ -158,13 +158,17 @@ describe('reading rows', () => {
     expect(fieldsOf(read('rows.txt', csv, ['--format', 'csv']))).toEqual(rows);
   });
 
+  test('a file without rows is not passed over in silence', () => {
+    expect(read('rows.csv', 'a,b\n')).toMatchObject({ status: 0, stdout: '', stderr: '0 rows: 0 ok, 0 failed\n' });
+  });
+
   test('a bad row fails alone, with its line', () => {
     const json = read('rows.jsonl', '{"a":1}\n\n{oops\n7\n{"a":2}\n');
     expect(fieldsOf(json)).toEqual([{ a: 1 }, 3, 4, { a: 2 }]);
     expect(json.results[1].error).toContain('rows.jsonl at line 3: this row is not JSON');
     const csv = read('rows.csv', 'a,b\n"1\n",2\n\n3,4,5\n6,7\n');
     expect(fieldsOf(csv)).toEqual([{ a: '1\n', b: '2' }, 5, { a: '6', b: '7' }]);
-    expect(csv.results[1].error).toContain('line 5: this row has 3 cells, but the header has 2');
+    expect(csv.results[1].error).toContain('line 5: this row has 3 cells, but the header has 2. Quote any');
     expect([json.status, csv.status]).toEqual([1, 1]);
   });
 

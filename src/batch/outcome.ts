@@ -34,7 +34,11 @@ export interface Result extends Outcome {
   line: number;
 }
 
-export const failure = (thrown: unknown): Outcome => ({ ok: false, error: toMlldError(thrown).safeMessage });
+/** A fault outside the script, whose hint would otherwise never be seen. */
+export function failure(thrown: unknown): Outcome {
+  const { safeMessage, details } = toMlldError(thrown);
+  return { ok: false, error: details.hint ? `${safeMessage}. ${details.hint}` : safeMessage };
+}
 
 export function resultLine({ index, ok, error, at, line, output, labels }: Result): string {
   return `${JSON.stringify({ index, ok, error, at, line: ok ? undefined : line, output, labels })}\n`;

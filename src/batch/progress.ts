@@ -31,7 +31,8 @@ export class Progress {
 
   summarise(): void {
     const { done, failed, reused } = this.counts;
-    if (!this.hasBar && failed + reused === 0) return;
+    // An empty file is often a failed export, so no rows at all is news too.
+    if (!this.hasBar && done > 0 && failed + reused === 0) return;
     const resumed = reused > 0 ? `, ${reused} from the journal` : '';
     this.write('stderr', `${done} ${done === 1 ? 'row' : 'rows'}: ${done - failed} ok, ${failed} failed${resumed}\n`);
   }
