@@ -51,6 +51,12 @@ const lazyLibraries = {
     importer && LAZY_LIBRARIES.includes(id) ? { id: `./${pieceOf(id)}.cjs`, external: true } : null,
 };
 
+/** The bundler declares classes with `var`, which V8 cannot take as constant when it optimises `instanceof` or `new`. */
+const constantClasses = {
+  name: 'constant-classes',
+  renderChunk: (code) => code.replace(/^var (?=[\w$]+ = class\b)/gm, 'const '),
+};
+
 /** The launcher reads pieces as Latin-1, which is faster than decoding them. */
 const asciiOnly = {
   name: 'ascii-only',
@@ -65,7 +71,7 @@ function bundle(input, output = {}) {
     input,
     platform: 'node',
     external: [...Object.keys({ ...dependencies, ...optionalDependencies, ...peerDependencies }), 'msgpackr-extract'],
-    plugins: [grammarPlugin, inlineOpcodes, lazyLibraries, asciiOnly],
+    plugins: [grammarPlugin, inlineOpcodes, lazyLibraries, constantClasses, asciiOnly],
     transform: {
       target: 'node20',
       define: {
@@ -91,7 +97,8 @@ function bundle(input, output = {}) {
 rmSync('dist', { recursive: true, force: true });
 await Promise.all([
   bundle({ mlld: 'src/cli/launcher.ts' }, { minify: false }),
-  bundle({ main: 'src/cli/main.ts' }),
+  // All that every run needs is one piece: each file costs a read, and a name from another piece costs a look-up.
+  bundle({ main: 'src/cli/main.ts' }, { codeSplitting: { groups: [{ name: 'core', tags: ['$initial'] }] } }),
   bundle({ worker: 'src/host/javascript/worker.ts' }),
   bundle({ child: 'src/host/javascript/child.ts' }),
   ...LAZY_LIBRARIES.map((library) => bundle({ [pieceOf(library)]: createRequire(import.meta.url).resolve(library) })),

@@ -17,11 +17,14 @@ import { add, compare, isTruthy, orderOfNumbers, toNumber } from './values/opera
 import { parseIfContainer, textOf } from './values/text.ts';
 import { Box, dataOf, isDict, isNull, type Value } from './values/value.ts';
 
-/** Runs bytecode until a routine is on top or the slice is used up. */
+/** Returning every 32 ticks lets V8 optimise the whole function, which gives better code than replacing its loop. */
+const BREATH = 31;
+
+/** Runs bytecode for a while, or until a routine is on top. */
 export function interpret(fiber: Fiber): void {
   const { table, values } = fiber;
 
-  nextFrame: while (fiber.ticks > 0 && fiber.frame.routine === undefined) {
+  nextFrame: while (fiber.frame.routine === undefined) {
     const { frame, labels } = fiber;
     const { base } = frame;
     const { code, constants, cells } = frame.closure.module;
@@ -110,7 +113,7 @@ export function interpret(fiber: Fiber): void {
         }
 
         case Op.Jump:
-          if (a <= pc && --fiber.ticks <= 0) {
+          if (a <= pc && (--fiber.ticks & BREATH) === 0) {
             frame.pc = a;
             return;
           }
@@ -230,10 +233,11 @@ export function interpret(fiber: Fiber): void {
             labels[top + index] = 0;
           }
           const { scope } = fiber.context;
-          if ((scope.watches & Kind.call) !== 0 && !scope.ignores?.(fiber, callee, mark)) break;
+          if ((scope.watches & Kind.call) !== 0 && !scope.ignores?.(fiber, callee, mark, count)) break;
           frame.dst = a;
           frame.next = pc + 4 + count;
           fiber.enter(callee, table.join(mark, labels[base + b]), op === Op.Stage);
+          if ((fiber.ticks & BREATH) === 0) return;
           continue nextFrame;
         }
 
@@ -284,7 +288,7 @@ export function interpret(fiber: Fiber): void {
           }
           loop.iteration++;
           pc = frame.pc = code[pc + 2];
-          if (--fiber.ticks <= 0) return;
+          if ((--fiber.ticks & BREATH) === 0) return;
           continue;
         }
 
@@ -300,7 +304,7 @@ export function interpret(fiber: Fiber): void {
           values[base + a] = elementValue(source.value, key);
           labels[base + a] = elementLabel(table, source.value, source.label, key);
           pc = frame.pc = code[pc + 3];
-          if (--fiber.ticks <= 0) return;
+          if ((--fiber.ticks & BREATH) === 0) return;
           continue;
         }
 

@@ -21,7 +21,7 @@ const variantOf = ({ mode, params }: Source): string => `${mode} ${params ?? ''}
 /** An entry holds its source, so it is valid exactly when that is the same. Times are never trusted. */
 function cached(entry: string, source: Source): Chunk | undefined {
   try {
-    const { manifest, chunks: [chunk] = [] } = decode(readFileSync(entry), entry);
+    const { manifest, chunks: [chunk] = [] } = decode(readFileSync(entry), entry, true);
     return manifest === BUILD && chunk.source.text === source.text && variantOf(chunk.source) === variantOf(source)
       ? chunk
       : undefined;

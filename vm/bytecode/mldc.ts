@@ -27,19 +27,18 @@ export interface Archive {
   chunks?: Chunk[];
 }
 
-const CRC_OF_NIBBLE = Int32Array.from({ length: 16 }, (_, nibble) => {
-  let crc = nibble;
-  for (let bit = 0; bit < 4; bit++) crc = crc & 1 ? (crc >>> 1) ^ 0xedb88320 : crc >>> 1;
-  return crc;
-});
+const CRC_OF_BYTE = new Int32Array(256);
+// The CRC is linear, so eight entries give the rest.
+for (let bit = 128, crc = 1; bit > 0; bit >>= 1) {
+  crc = crc & 1 ? (crc >>> 1) ^ 0xedb88320 : crc >>> 1;
+  for (let known = 0; known < 256; known += 2 * bit) CRC_OF_BYTE[bit + known] = crc ^ CRC_OF_BYTE[known];
+}
 
 /** Written out because loading node:zlib or node:crypto would cost more than a small script's whole run. */
 export function crc32(bytes: Uint8Array): number {
   let crc = -1;
-  for (let index = 0; index < bytes.length; index++) {
-    crc ^= bytes[index];
-    crc = (crc >>> 4) ^ CRC_OF_NIBBLE[crc & 15];
-    crc = (crc >>> 4) ^ CRC_OF_NIBBLE[crc & 15];
+  for (let index = 0, { length } = bytes; index < length; index++) {
+    crc = (crc >>> 8) ^ CRC_OF_BYTE[(crc ^ bytes[index]) & 255];
   }
   return ~crc >>> 0;
 }
@@ -47,7 +46,7 @@ export function crc32(bytes: Uint8Array): number {
 // The copy aligns the words.
 const wordsOf = (bytes: Uint8Array): Int32Array => new Int32Array(new Uint8Array(bytes).buffer);
 
-function decodeBody(body: Uint8Array, isCurrent: boolean): Archive {
+function decodeBody(body: Uint8Array, isCurrent: boolean, isOwn: boolean): Archive {
   const [manifest, units] = unpack(body) as [string, Unit[]];
   const sources = units.map(([source]): Source => JSON.parse(source));
   const archive: Archive = { manifest: JSON.parse(manifest), sources };
@@ -57,13 +56,14 @@ function decodeBody(body: Uint8Array, isCurrent: boolean): Archive {
     chunk.source = sources[index];
     chunk.code = wordsOf(code);
     chunk.positions = wordsOf(positions);
-    verify(chunk);
+    if (!isOwn) verify(chunk);
     return chunk;
   });
   return archive;
 }
 
-export function decode(bytes: Buffer, name: string): Archive {
+/** `isOwn` says that this compiler wrote it, so a matching checksum is enough and the code is not verified. */
+export function decode(bytes: Buffer, name: string, isOwn = false): Archive {
   const refuse = (why: string, hint = 'Compile it again with `mlld compile`.'): MlldError =>
     new MlldError('BAD_BYTECODE', `Cannot run ${name}: ${why}`, { hint });
   if (bytes.length < HEADER_BYTES || bytes.toString('latin1', 0, 4) !== MAGIC) {
@@ -76,7 +76,7 @@ export function decode(bytes: Buffer, name: string): Archive {
   const body = bytes.subarray(HEADER_BYTES);
   if (crc32(body) !== bytes.readUInt32LE(8)) throw refuse('it is damaged (the checksum does not match)');
   try {
-    return decodeBody(body, version === FORMAT_VERSION);
+    return decodeBody(body, version === FORMAT_VERSION, isOwn);
   } catch (error) {
     throw refuse(`it is damaged (${messageOf(error)})`);
   }

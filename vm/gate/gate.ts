@@ -58,8 +58,8 @@ export interface Operation {
 /** The guards, hooks and policy in force. It never changes: a declaration makes a new one. */
 export interface Scope {
   readonly watches: number;
-  /** True if a call with arguments of these labels is of no concern, so that it can take the fast way. */
-  ignores?(fiber: Fiber, callee: Closure, label: LabelId): boolean;
+  /** True if a call can take the fast way. Its `count` arguments are in place, and `label` is their join. */
+  ignores?(fiber: Fiber, callee: Closure, label: LabelId, count: number): boolean;
   pass(fiber: Fiber, operation: Operation): Routine<Labelled>;
 }
 

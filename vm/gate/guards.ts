@@ -11,6 +11,7 @@ import { dataOf, isNull, type Labelled } from '../values/value.ts';
 import type { Refusal } from './denial.ts';
 import { filterOf, type Inspected, Inspection } from './inspection.ts';
 import type { Phase, Watcher } from './plan.ts';
+import { readsOnlyLabels } from './purity.ts';
 import { Verdict } from './verdict.ts';
 
 /** A guard or a hook, and the input that fired it. -1 is the operation as a whole, and in the after phase 0 is the result. */
@@ -125,11 +126,15 @@ export function* runGuards(
         label: fiber.table.join(verdict.optionsLabel, 0),
       });
     fiber.context = inspection.parent as Context;
+    const isPlain =
+      !verdict || (verdict.action === 'allow' && verdict.value.value === undefined && verdict.options === null);
+    if (isPlain && phase === 'before' && firing[1] >= 0 && !watcher.isPrivileged && readsOnlyLabels(watcher.closure))
+      passage.plan?.rememberAllowed(inspection.inputLabel, watcher);
     if (verdict === undefined) continue;
-    const { action, value, options } = verdict;
+    const { action, value } = verdict;
     if (action === 'allow') {
       ruling.isExcused ||= watcher.isPrivileged;
-      if (value.value === undefined && options === null) continue;
+      if (isPlain) continue;
       if (!mayReplace(watcher) || (value.value === undefined && !verdict.change)) continue;
       yield* allow(passage, firing, phase, verdict, inspection);
       ruling.replacers = [...(ruling.replacers ?? []), watcher];

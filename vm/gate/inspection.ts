@@ -7,7 +7,7 @@ import type { LabelTable } from '../labels/table.ts';
 import { arrayOf, joinAll, objectOf } from '../values/containers.ts';
 import { LABEL_FACTS } from '../values/metadata.ts';
 import { type Data, type Dict, dataOf, isDict, type Labelled, NULL, unlabelled } from '../values/value.ts';
-import type { Phase, Watcher } from './plan.ts';
+import type { Phase, Plan, Watcher } from './plan.ts';
 import type { SecurityScope } from './scope.ts';
 
 export const MAX_GUARD_TRIES = 3;
@@ -16,6 +16,7 @@ export const MAX_GUARD_TRIES = 3;
 export interface Inspected {
   readonly fiber: Fiber;
   readonly scope: SecurityScope;
+  readonly plan?: Plan;
   readonly view: Dict;
   readonly params: readonly string[];
   inputs: Labelled[];

@@ -54,7 +54,7 @@ export class Passage implements Inspected {
   checkpoint: CheckpointedCall | undefined = undefined;
   /** What the policy objected to, if a privileged guard allowed it anyway. */
   excused: Objection[] | undefined = undefined;
-  private plan!: Plan;
+  plan!: Plan;
   private reach: Reach | undefined = undefined;
   private signal: Signal | undefined = undefined;
 

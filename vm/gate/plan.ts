@@ -19,8 +19,12 @@ export type Watchers = Record<GuardSpec['role'], Record<Phase, Watcher[]>>;
 export interface Findings extends Watchers {
   objections: Objection[];
   derived: string[];
-  /** Nothing has to be done about these labels. */
-  isQuiet: boolean;
+  /** The policy has nothing to say about these labels. */
+  isUnopposed: boolean;
+  /** No guard or hook has to look at an input that has them. */
+  isUnwatched: boolean;
+  /** The guards that have allowed them, and always will. */
+  allowedBy?: Set<Watcher>;
 }
 
 export function byPhase(watchers: readonly Watcher[]): Watchers {
@@ -86,6 +90,16 @@ export class Plan {
     return findings;
   }
 
+  /** Once every guard that these labels fire is known to allow them, none needs to be run again. */
+  rememberAllowed(label: LabelId, watcher: Watcher): void {
+    const findings = this.about(label);
+    const { guard, hook } = findings;
+    const allowedBy = (findings.allowedBy ??= new Set()).add(watcher);
+    if (!guard.before.every((each) => allowedBy.has(each))) return;
+    guard.before = [];
+    findings.isUnwatched = guard.after.length + hook.before.length + hook.after.length === 0;
+  }
+
   private examine(labels: readonly string[]): Findings {
     const watching = this.others.filter(({ trigger }) => labels.some((label) => covers(trigger, label)));
     const objections = this.policy.layers.flatMap((layer) =>
@@ -96,7 +110,8 @@ export class Plan {
       ...byPhase(watching),
       objections,
       derived,
-      isQuiet: watching.length + objections.length + derived.length === 0,
+      isUnopposed: objections.length + derived.length === 0,
+      isUnwatched: watching.length === 0,
     };
   }
 }

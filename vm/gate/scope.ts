@@ -49,11 +49,16 @@ export class SecurityScope implements Scope, Declarations {
     return this.inside[role];
   }
 
-  ignores(fiber: Fiber, callee: Closure, label: LabelId): boolean {
+  ignores(fiber: Fiber, callee: Closure, label: LabelId, count: number): boolean {
     const plan = this.planOfCall(fiber, callee);
-    const isQuiet = plan.isQuiet && !this.policy.isStrict && plan.about(label).isQuiet;
-    if (isQuiet) noteCall(fiber, callee);
-    return isQuiet;
+    if (!plan.isQuiet || this.policy.isStrict || !plan.about(label).isUnopposed) return false;
+    if (count > callee.params.length) return false;
+    const { labels, frame } = fiber;
+    for (let slot = frame.top; slot < frame.top + count; slot++) {
+      if (labels[slot] !== 0 && !plan.about(labels[slot]).isUnwatched) return false;
+    }
+    noteCall(fiber, callee);
+    return true;
   }
 
   pass(fiber: Fiber, operation: Operation): Routine<Labelled> {

@@ -10,6 +10,7 @@ export function textOf(value: Value): string {
     if (value.origin?.render) value.text ??= value.origin.render();
     return value.text ?? textOf(value.data);
   }
+  if (typeof value === 'number') return `${value}`;
   if (value === undefined) return 'null';
   return typeof value !== 'object' || value instanceof Opaque ? String(value) : JSON.stringify(value);
 }
@@ -62,12 +63,18 @@ function parsedOrText(text: string): Value {
   }
 }
 
+/** Most text starts with a letter that no JSON does, which is cheaper to see than to match. */
+function mayBeJson(text: string): boolean {
+  const first = text[0];
+  return text.charCodeAt(0) < 65 || first === '[' || first === '{' || first === 't' || first === 'f' || first === 'n';
+}
+
 /** Text that is wholly a JSON object or array becomes that data, and keeps its text. */
 export function parseIfContainer(text: string): Value {
-  return JSON_CONTAINER.test(text) ? parsedOrText(text) : text;
+  return mayBeJson(text) && JSON_CONTAINER.test(text) ? parsedOrText(text) : text;
 }
 
 /** The same, for scalars too. */
 export function parseIfJson(text: string): Value {
-  return JSON_CONTAINER.test(text) || JSON_SCALAR.test(text) ? parsedOrText(text) : text;
+  return mayBeJson(text) && (JSON_CONTAINER.test(text) || JSON_SCALAR.test(text)) ? parsedOrText(text) : text;
 }

@@ -1,18 +1,9 @@
-import { MessageChannel, type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
+import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import type { Piscina } from 'piscina';
 import { messageOf } from '../../../vm/errors.ts';
 import type { Channel } from '../../../vm/host.ts';
-import {
-  announce,
-  awaitMessage,
-  FROM_WORKER,
-  type FromWorker,
-  type Job,
-  type Program,
-  type Settled,
-  TO_WORKER,
-  type ToWorker,
-} from './messages.ts';
+import { Line, newMailbox, survivesJson } from './line.ts';
+import type { FromWorker, Job, Program, Settled, ToWorker } from './messages.ts';
 
 export interface Call {
   realm: number;
@@ -31,7 +22,7 @@ export class Lane {
   isEnded = false;
   private readonly calls = new Map<number, Call & { isAwaiting?: boolean }>();
   private readonly sent = new Map<number, Set<number>>();
-  private readonly counts = new Int32Array(new SharedArrayBuffer(8));
+  private readonly line: Line<ToWorker, FromWorker>;
   private readonly abort = new AbortController();
   private readonly port: MessagePort;
   private nextId = 0;
@@ -43,12 +34,13 @@ export class Lane {
   ) {
     const { port1, port2 } = new MessageChannel();
     this.port = port1;
-    port1.on('message', (message: FromWorker) => {
+    const [toWorker, fromWorker] = [newMailbox(), newMailbox()];
+    this.line = new Line(port1, fromWorker, toWorker, (message) => {
       this.receive(message);
       onChange();
     });
     piscina
-      .run({ port: port2, counts: this.counts }, { transferList: [port2], signal: this.abort.signal })
+      .run({ port: port2, toWorker, fromWorker }, { transferList: [port2], signal: this.abort.signal })
       .catch((error) => this.end(`The JavaScript worker stopped: ${messageOf(error)}`));
   }
 
@@ -64,16 +56,18 @@ export class Lane {
     const isNew = job.kind === 'js' && sent.size < sent.add(job.number).size;
     this.sent.set(realm, sent);
     this.calls.set(id, call);
-    this.send({ type: 'job', id, realm, job: isNew ? { ...job, program } : job });
+    this.line.send(
+      { type: 'job', id, realm, job: isNew ? { ...job, program } : job },
+      job.kind === 'js' && job.args.every(survivesJson),
+    );
   }
 
   /** Starts a call and blocks for at most a millisecond, which is far cheaper than a trip through the event loop. */
   startAndLinger(call: Call): void {
-    const seen = Atomics.load(this.counts, FROM_WORKER);
+    this.line.expect();
     this.start(call);
-    awaitMessage(this.counts, FROM_WORKER, seen);
-    const received = receiveMessageOnPort(this.port);
-    if (received) this.receive(received.message);
+    const message = this.line.linger();
+    if (message) this.receive(message);
   }
 
   /** Only ending the thread can stop code. A call that is merely waiting is forgotten instead. */
@@ -84,7 +78,7 @@ export class Lane {
   }
 
   release(realm: number): void {
-    if (this.sent.delete(realm)) this.send({ type: 'release', realm });
+    if (this.sent.delete(realm)) this.line.send({ type: 'release', realm });
   }
 
   end(why: string): void {
@@ -95,11 +89,6 @@ export class Lane {
     this.port.close();
     for (const call of this.calls.values()) call.settle({ failure: { message: why } });
     this.onChange();
-  }
-
-  private send(message: ToWorker): void {
-    this.port.postMessage(message);
-    announce(this.counts, TO_WORKER);
   }
 
   private receive(message: FromWorker): void {
@@ -121,8 +110,8 @@ export class Lane {
     Promise.resolve()
       .then(() => call.channel.callBack?.(message.callback, message.args))
       .then(
-        (value) => this.send({ type: 'calledBack', id, value }),
-        (error) => this.send({ type: 'calledBack', id, error: messageOf(error) }),
+        (value) => this.line.send({ type: 'calledBack', id, value }),
+        (error) => this.line.send({ type: 'calledBack', id, error: messageOf(error) }),
       );
   }
 }

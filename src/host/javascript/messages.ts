@@ -33,21 +33,3 @@ export type FromWorker =
   /** The job is waiting for something, so the thread is free for another. */
   | { type: 'awaiting'; id: number }
   | { type: 'callBack'; id: number; job: number; callback: number; args: Wire[] };
-
-/** Slots of the shared array, which count the messages sent each way. */
-export const TO_WORKER = 0;
-export const FROM_WORKER = 1;
-
-/** Sleeping and waking a thread costs far more than a short call, so each side spins for a moment first. */
-const SPINS = require('node:os').availableParallelism() > 1 ? 20_000 : 0;
-
-export function announce(counts: Int32Array, slot: number): void {
-  Atomics.add(counts, slot, 1);
-  Atomics.notify(counts, slot);
-}
-
-/** Waits at most a millisecond for the count to move on from `seen`. */
-export function awaitMessage(counts: Int32Array, slot: number, seen: number): void {
-  for (let spins = SPINS; spins > 0; spins--) if (Atomics.load(counts, slot) !== seen) return;
-  Atomics.wait(counts, slot, seen, 1);
-}

@@ -1,17 +1,9 @@
 // The long-lived piscina task: it serves jobs from a message port until its thread is ended.
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
+import type { MessagePort } from 'node:worker_threads';
 import type { Environment, Wire } from '../../../vm/host.ts';
-import {
-  announce,
-  awaitMessage,
-  FROM_WORKER,
-  type FromWorker,
-  type Job,
-  type Settled,
-  TO_WORKER,
-  type ToWorker,
-} from './messages.ts';
+import { Line, survivesJson } from './line.ts';
+import type { FromWorker, Job, Settled, ToWorker } from './messages.ts';
 import { failureOf, Realm, Transcript } from './realm.ts';
 
 /** Jobs taken straight from the port before the thread's own timers get a turn. */
@@ -36,6 +28,12 @@ interface Origin {
   fail(thrown: unknown): void;
 }
 
+interface Task {
+  port: MessagePort;
+  toWorker: SharedArrayBuffer;
+  fromWorker: SharedArrayBuffer;
+}
+
 class Server {
   private readonly realms = new Map<number, Realm>();
   private readonly callsBack = new Map<number, { resolve(value: Wire): void; reject(error: Error): void }>();
@@ -45,10 +43,9 @@ class Server {
   /** Realms whose next job carries the warning. */
   private readonly failedLate = new WeakSet<Realm>();
 
-  constructor(
-    private readonly port: MessagePort,
-    private readonly counts: Int32Array,
-  ) {
+  private readonly line: Line<FromWorker, ToWorker>;
+
+  constructor({ port, toWorker, fromWorker }: Task) {
     // Whatever code writes directly must not get past the gate either.
     for (const stream of ['stdout', 'stderr'] as const) {
       const write = (chunk: unknown): boolean => {
@@ -69,18 +66,19 @@ class Server {
         origin.fail(thrown);
       });
     }
-    port.on('message', (message: ToWorker) => this.serveBurst(message));
-    this.send({ type: 'ready' });
+    this.line = new Line(port, toWorker, fromWorker, (message) => this.serveBurst(message));
+    this.line.send({ type: 'ready' });
   }
 
   private serveBurst(first: ToWorker): void {
     let message: ToWorker | undefined = first;
     for (let served = 1; message; served++) {
-      const seen = Atomics.load(this.counts, TO_WORKER);
+      // It opens before the answer goes, as the next job may follow at once.
+      const mayLinger = this.awaiting === 0 && served < MAX_BURST;
+      if (mayLinger) this.line.expect();
       this.serve(message);
-      if (this.awaiting > 0 || served === MAX_BURST) return;
-      awaitMessage(this.counts, TO_WORKER, seen);
-      message = receiveMessageOnPort(this.port)?.message;
+      if (!mayLinger) return;
+      message = this.line.linger(this.awaiting === 0);
     }
   }
 
@@ -108,14 +106,14 @@ class Server {
     const finish = (outcome: Settled): void => {
       origin.fail = failLate;
       if (undo) changeEnvironment(undo);
-      this.send({ type: 'settled', id, ...outcome });
+      this.line.send({ type: 'settled', id, ...outcome }, 'result' in outcome && survivesJson(outcome.result.value));
     };
     const settled = this.origin.run(origin, () =>
       realm.run(job, transcript, (callback, args) => this.callBack(id, callback, args)),
     );
     if (!(settled instanceof Promise)) return finish(settled);
     this.awaiting++;
-    const notice = setImmediate(() => this.send({ type: 'awaiting', id }));
+    const notice = setImmediate(() => this.line.send({ type: 'awaiting', id }));
     new Promise<Settled>((resolve) => {
       origin.fail = (thrown) => resolve({ failure: failureOf(thrown) });
       settled.then(resolve);
@@ -128,17 +126,12 @@ class Server {
 
   private callBack(job: number, callback: number, args: Wire[]): Promise<Wire> {
     const id = this.nextCallBack++;
-    this.send({ type: 'callBack', id, job, callback, args });
+    this.line.send({ type: 'callBack', id, job, callback, args });
     return new Promise((resolve, reject) => this.callsBack.set(id, { resolve, reject }));
-  }
-
-  private send(message: FromWorker): void {
-    this.port.postMessage(message);
-    announce(this.counts, FROM_WORKER);
   }
 }
 
-export default function serve({ port, counts }: { port: MessagePort; counts: Int32Array }): Promise<never> {
-  new Server(port, counts);
+export default function serve(task: Task): Promise<never> {
+  new Server(task);
   return new Promise(() => {});
 }
