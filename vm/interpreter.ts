@@ -58,7 +58,18 @@ export function interpret(fiber: Fiber): void {
         }
 
         case Op.Add:
-        case Op.Subtract:
+        case Op.Subtract: {
+          const b = code[pc + 2];
+          const c = code[pc + 3];
+          const left = b < 0 ? constants[~b] : values[base + b];
+          const right = c < 0 ? constants[~c] : values[base + c];
+          if (typeof left === 'number' && typeof right === 'number') values[base + a] = op === Op.Add ? left + right : left - right;
+          else values[base + a] = arithmetic(op, left, right);
+          labels[base + a] = table.join(b < 0 ? 0 : labels[base + b], c < 0 ? 0 : labels[base + c]);
+          pc += 4;
+          continue;
+        }
+
         case Op.Multiply:
         case Op.Divide:
         case Op.Remainder: {
@@ -87,11 +98,13 @@ export function interpret(fiber: Fiber): void {
           const first = b < 0 ? constants[~b] : values[base + b];
           const firstLabel = b < 0 ? 0 : labels[base + b];
           const c = code[pc + 3];
-          const isPresent = !isNull(dataOf(first));
-          values[base + a] = isPresent ? first : c < 0 ? constants[~c] : values[base + c];
-          labels[base + a] = isPresent
-            ? firstLabel
-            : table.cover(table.join(firstLabel, 0), c < 0 ? 0 : labels[base + c]);
+          if (typeof first === 'number' || !isNull(dataOf(first))) {
+            values[base + a] = first;
+            labels[base + a] = firstLabel;
+          } else {
+            values[base + a] = c < 0 ? constants[~c] : values[base + c];
+            labels[base + a] = table.cover(table.join(firstLabel, 0), c < 0 ? 0 : labels[base + c]);
+          }
           pc += 4;
           continue;
         }

@@ -64,7 +64,8 @@ export class LabelTable {
 
   /** Puts `outer` on a value as a whole. The value keeps its proofs, and its elements stay distinct. */
   cover(outer: LabelId, id: LabelId): LabelId {
-    return outer === 0 || (outer === id && id > 0) ? id : this.recall(COVER, outer, id);
+    if (outer === 0) return id;
+    return outer > 0 && (outer === id || id === 0) ? outer : this.recall(COVER, outer, id);
   }
 
   /** The labels of a container once it holds `element`. */
