@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { chmodSync, copyFileSync, readFileSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
 import { build } from 'rolldown';
 import { globSync } from 'tinyglobby';
 import { grammarPlugin } from './plugins.mjs';
@@ -22,6 +23,8 @@ const LAZY_LIBRARIES = [
   'tinyglobby',
   'yaml',
 ];
+
+const piscinaFile = (name) => join(dirname(createRequire(import.meta.url).resolve('piscina')), name);
 
 const pieceOf = (library) => `lib-${library.replace(/\W/g, '-')}`;
 
@@ -51,6 +54,12 @@ const lazyLibraries = {
     importer && LAZY_LIBRARIES.includes(id) ? { id: `./${pieceOf(id)}.cjs`, external: true } : null,
 };
 
+/** Loading piscina's many files takes as long as starting a thread, so it is bundled, and so is the file its threads run. */
+const bundledPiscina = {
+  name: 'bundled-piscina',
+  transform: (code, id) => (id === piscinaFile('index.js') ? code.replace("'worker.js'", "'thread.cjs'") : null),
+};
+
 /** The bundler declares classes with `var`, which V8 cannot take as constant when it optimises `instanceof` or `new`. */
 const constantClasses = {
   name: 'constant-classes',
@@ -70,8 +79,12 @@ function bundle(input, output = {}) {
   return build({
     input,
     platform: 'node',
-    external: [...Object.keys({ ...dependencies, ...optionalDependencies, ...peerDependencies }), 'msgpackr-extract'],
-    plugins: [grammarPlugin, inlineOpcodes, lazyLibraries, constantClasses, asciiOnly],
+    external: [
+      ...Object.keys({ ...dependencies, ...optionalDependencies, ...peerDependencies }),
+      'msgpackr-extract',
+      '@napi-rs/nice',
+    ],
+    plugins: [grammarPlugin, inlineOpcodes, lazyLibraries, bundledPiscina, constantClasses, asciiOnly],
     transform: {
       target: 'node20',
       define: {
@@ -100,6 +113,7 @@ await Promise.all([
   // All that every run needs is one piece: each file costs a read, and a name from another piece costs a look-up.
   bundle({ main: 'src/cli/main.ts' }, { codeSplitting: { groups: [{ name: 'core', tags: ['$initial'] }] } }),
   bundle({ worker: 'src/host/javascript/worker.ts' }),
+  bundle({ thread: piscinaFile('worker.js') }),
   bundle({ child: 'src/host/javascript/child.ts' }),
   ...LAZY_LIBRARIES.map((library) => bundle({ [pieceOf(library)]: createRequire(import.meta.url).resolve(library) })),
 ]);

@@ -63,7 +63,8 @@ export function interpret(fiber: Fiber): void {
           const c = code[pc + 3];
           const left = b < 0 ? constants[~b] : values[base + b];
           const right = c < 0 ? constants[~c] : values[base + c];
-          if (typeof left === 'number' && typeof right === 'number') values[base + a] = op === Op.Add ? left + right : left - right;
+          if (typeof left === 'number' && typeof right === 'number')
+            values[base + a] = op === Op.Add ? left + right : left - right;
           else values[base + a] = arithmetic(op, left, right);
           labels[base + a] = table.join(b < 0 ? 0 : labels[base + b], c < 0 ? 0 : labels[base + c]);
           pc += 4;

@@ -21,7 +21,9 @@ export interface Findings extends Watchers {
   derived: string[];
   /** The policy has nothing to say about these labels. */
   isUnopposed: boolean;
-  /** No guard or hook has to look at an input that has them. */
+  /** Nor has any guard or hook. */
+  isQuiet: boolean;
+  /** No guard or hook has to look at an input that has them, perhaps because it already has. */
   isUnwatched: boolean;
   /** The guards that have allowed them, and always will. */
   allowedBy?: Set<Watcher>;
@@ -111,6 +113,7 @@ export class Plan {
       objections,
       derived,
       isUnopposed: objections.length + derived.length === 0,
+      isQuiet: watching.length + objections.length + derived.length === 0,
       isUnwatched: watching.length === 0,
     };
   }
