@@ -1,8 +1,9 @@
 // The line between the host and one worker: a message port, and a short cut through shared memory.
 // A port costs several times what a short call does, so a side that is about to wait opens its mailbox instead.
-import { availableParallelism } from 'node:os';
 import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
 import type { Wire } from '../../../vm/host.ts';
+
+import { Waiter } from './waiter.ts';
 
 /** The words at the head of a mailbox. STATE is CLOSED, TAKEN, or the number, from 1, of the message it is open for. */
 const SENT = 0;
@@ -17,11 +18,6 @@ const MAILBOX_BYTES = 64 * 1024;
 const MAX_CHARACTERS = (MAILBOX_BYTES - HEAD_BYTES) / 3;
 /** Message numbers go round, and stay positive. */
 const NUMBERS = 2 ** 30 - 1;
-
-/** Sleeping and waking a thread costs far more than a short call, so each side spins for a moment first. */
-const MAX_SPINS = availableParallelism() > 1 ? 16_384 : 0;
-/** Spinning is wasted while the other side has no core, so it dwindles, and is tried afresh this often. */
-const WAITS_BETWEEN_TRIES = 64;
 
 export const newMailbox = (): SharedArrayBuffer => new SharedArrayBuffer(MAILBOX_BYTES);
 
@@ -39,7 +35,7 @@ export class Line<Out, In> {
   private readonly outBody: Buffer;
   private sent = 0;
   private received = 0;
-  private spins = MAX_SPINS;
+  private readonly waiter = new Waiter();
 
   constructor(
     private readonly port: MessagePort,
@@ -73,7 +69,7 @@ export class Line<Out, In> {
   /** Closes the mailbox, and gives the next message if it has come. First it may wait for a millisecond at most. */
   linger(waits = true): In | undefined {
     const { inHead, received } = this;
-    if (waits) this.wait();
+    if (waits) this.waiter.whileEqual(inHead, SENT, received);
     if (Atomics.exchange(inHead, STATE, CLOSED) !== TAKEN) {
       const posted = receiveMessageOnPort(this.port);
       return posted && this.counted(posted.message);
@@ -81,14 +77,6 @@ export class Line<Out, In> {
     // The sender may still be writing.
     while (Atomics.load(inHead, SENT) === received) Atomics.wait(inHead, SENT, received);
     return this.counted(JSON.parse(this.inBody.toString('utf8', 0, inHead[LENGTH])));
-  }
-
-  private wait(): void {
-    const { inHead, received } = this;
-    let left = this.spins;
-    while (left > 0 && Atomics.load(inHead, SENT) === received) left--;
-    this.spins = left > 0 || received % WAITS_BETWEEN_TRIES === 0 ? MAX_SPINS : this.spins >> 2;
-    if (left === 0) Atomics.wait(inHead, SENT, received, 1);
   }
 
   private counted(message: In): In {
