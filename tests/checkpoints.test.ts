@@ -48,6 +48,16 @@ describe('within one run', () => {
     expect(existsSync(join(folder, '.llm'))).toBe(false);
   });
 
+  test('a hit has the labels that the policy derives now, and those of whatever chose the function', async () => {
+    const source = `policy @p = { defaults: { rules: ["untrusted-llms-get-influenced"] } }
+${ASK}var untrusted @u = "a"
+var secret @pin = "1"
+var @chosen = @pin == "1" ? @ask : null
+show @ask("a")
+show \`@ask(@u) @ask(@u).mx.influenced @chosen("a").mx.labels\``;
+    expect(await output(source)).toEqual(['a-1', 'a-1 true ["llm","secret"]']);
+  });
+
   test('a body written in mlld runs every time', async () => {
     const source = `${ASK}exe llm @both(q) = [\n show "body"\n => @ask(@q)\n]\nvar @a = @both("a")\nvar @b = @both("a")\nshow @b`;
     expect(await output(source)).toEqual(['body', 'body', 'a-1']);

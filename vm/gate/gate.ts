@@ -46,6 +46,8 @@ export interface Operation {
   /** The function, variable or language; for a write, `output` or `append`. */
   name?: string;
   callee?: Closure;
+  /** The labels of whatever chose the function. */
+  calleeLabel?: LabelId;
   /** It is the whole body of the function that is running. */
   isBody?: boolean;
   credentials?: Credential[];

@@ -106,6 +106,7 @@ export class Passage implements Inspected {
       this.checkpoint = new CheckpointedCall(fiber, operation.callee, this.inputs);
     this.output = this.checkpoint && (yield* this.checkpoint.lookUp());
     const isStored = this.output !== undefined;
+    if (this.output) this.output = this.relabelled(this.output);
 
     while (!refusal && !isStored) {
       const isPlain = !before.replacers && !before.boxes && this.hints.length === 0 && !scope.policy.isActive;
@@ -204,6 +205,17 @@ export class Passage implements Inspected {
     ];
     if (gained.length === 0) return result;
     return covered(table, table.cover(table.join(table.whole(result.label), 0), entering(fiber, gained)), result);
+  }
+
+  /** A stored result gains what the call would have given it now. */
+  private relabelled(stored: Labelled): Labelled {
+    const { fiber, operation, scope } = this;
+    const { table } = fiber;
+    const chosenBy = table.join(operation.calleeLabel ?? 0, 0);
+    const all = table.join(joinAll(table, this.inputs), table.join(chosenBy, stored.label));
+    const derived = scope.policy.isActive ? this.plan.about(all).derived : [];
+    const gained = table.join(chosenBy, entering(fiber, derived));
+    return gained === 0 ? stored : covered(table, table.join(table.whole(stored.label), gained), stored);
   }
 
   /** A signal's value is a result like any other. */

@@ -37,6 +37,7 @@ export function call(fiber: Fiber, callee: Labelled, args: Labelled[], isStage =
       kind: 'call',
       name: target.name,
       callee: target,
+      calleeLabel: callee.label,
       inputs: args,
       perform: (inputs) => fiber.invoke(target, inputs, callee.label, isStage),
     });
