@@ -24,7 +24,7 @@ exe @again(x) = when [ * => done "ok" ]
 var @tools = { f: @f }
 `;
 
-const FILES = { 'data.txt': 'text', 'data.txt.mld': 'var @a = 1', 'data.txt.att': 'text' };
+const FILES = { 'data.txt': 'text', 'data.txt.mld': 'var @a = 1', 'data.txt.att': 'text', 'data.txt.json': '{}' };
 
 const WAYS = {
   call: [
@@ -47,6 +47,12 @@ const WAYS = {
     'var @g = new @f(@s)\nvar @v = @g()',
     'exe @use(g, x) = js { return await g(x) }\nvar @v = @use(@f, @s)',
     'when @f(@s) => log "x"',
+    'if @f(@s) [ log "x" ]',
+    'var @v = loop(1) [ done @f(@s) ]',
+    'var @v = box [ => @f(@s) ]',
+    'exe @apply(g) = @g(@s)\n@apply(@f)',
+    'exe llm @ask(x) = "ok"\n@ask(@s)',
+    'var @v = stream @f(@s)',
   ],
   command: [
     'run cmd { echo @s }',
@@ -61,6 +67,12 @@ const WAYS = {
     'run cmd { cat } with { stdin: @s }',
     'exe @c() = cmd { cat }\nvar @v = @s | @c',
     'output @s to env:LEAK\nrun cmd { true }',
+    'run cmd { true } using @s as LEAK',
+    'run cmd { echo @s } with { stream: true }',
+    'output @s to "k.txt"\nrun cmd { cat k.txt }',
+    'box [ run cmd { echo @s } ]',
+    'files <@ws/> = [{ "k.txt": @s }]\nrun cmd:@ws { cat k.txt }',
+    'exe @fill() = [ files <@ws/> = git "./@s" ]\nvar @v = try @fill()',
   ],
   code: [
     'run js(@s) { s }',
@@ -71,6 +83,9 @@ const WAYS = {
     'var @v = @s | js { input }',
     'run sh { cat } with { stdin: @s }',
     'run js(@s):/ { s }',
+    'run sh { true } using @s as LEAK',
+    'var @v = @s | sh { cat }',
+    'box [ run sh(@s) { echo "$s" } ]',
   ],
   native: [
     'import { basename } from node @path\nvar @v = @basename(@s)',
@@ -84,8 +99,23 @@ const WAYS = {
 auth @unset = { from: "env:MLLD_TEST_UNSET", as: "${name.toUpperCase()}_API_KEY" }
 var @v = try @${name}(@s, { model: "m", baseUrl: "http://model.invalid" }) with { auth: "unset" }`,
   ),
-  load: ['var @v = <@s>', 'var @v = <@s>?', 'var @v = `text <@s>`', 'var @v = <@s*>', 'var @v = <data.txt # "@s"?>'],
-  import: ['import "@s\\.mld" as @m', 'import { @a } from "@s\\.mld"', 'exe @t() = template "@s\\.att"'],
+  load: [
+    'var @v = <@s>',
+    'var @v = <@s>?',
+    'var @v = `text <@s>`',
+    'var @v = <@s*>',
+    'var @v = <data.txt # "@s"?>',
+    'var @v = "text <@s>"',
+    'var @v = <@s> as "<>"',
+    'for @x in <@s*> => log "x"',
+    'box { fs: { read: [@s.replace("data.txt", ".:/in")] } } [ log "x" ]',
+  ],
+  import: [
+    'import "@s\\.mld" as @m',
+    'import { @a } from "@s\\.mld"',
+    'exe @t() = template "@s\\.att"',
+    'import policy @p from "@s\\.json"',
+  ],
   write: [
     'output @s to "out.txt"',
     'output "x" to "@s\\.out"',
@@ -95,6 +125,13 @@ var @v = try @${name}(@s, { model: "m", baseUrl: "http://model.invalid" }) with 
     'var @v = @s | output to "out.txt"',
     'var @v = @s | append "out.log"',
     'show @s\noutput to "document.txt"',
+    'output { k: @s } to "out.yaml" as yaml',
+    'file "out.txt" = @s',
+    'file "@s\\.out" = "x"',
+    'files "out/" = [{ "a.txt": @s }]',
+    'files "out/" = [{ [@s]: "x" }]',
+    'file <@ws/a.txt> = @s',
+    'box [ output @s to "out.txt" ]',
   ],
   show: [
     'show @s',
@@ -105,6 +142,9 @@ var @v = try @${name}(@s, { model: "m", baseUrl: "http://model.invalid" }) with 
     'for @x in [@s] => @f(@x)',
     'run @f(@s)',
     '=> @s',
+    'run cmd { echo @s }',
+    'run cmd { echo @s } with { stream: true }',
+    'stream @f(@s)',
   ],
   log: [
     'log @s',
@@ -114,7 +154,7 @@ var @v = try @${name}(@s, { model: "m", baseUrl: "http://model.invalid" }) with 
     'var @v = js(@s) { process.stdout.write(s); return 1 }',
     'var @v = sh(@s) { echo "$s" >&2 }',
   ],
-  define: ['var @v = [@s]'],
+  define: ['var @v = [@s]', 'var secret @v = 1', 'var @v = `text @s`', 'var @v = @s | @f'],
 };
 
 test('the table has every kind of operation', () => {

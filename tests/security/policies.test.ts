@@ -126,6 +126,8 @@ describe('the danger list', () => {
       ['{}', 'var @v = <.env>', 'denied'],
       ['{ danger: ["fs:r:.env"] }', 'var @v = <.env>', 'allowed'],
       ['{}', 'output "x" to ".claude/settings.json"', 'denied'],
+      ['{}', 'output "" to ".llm/sec/audit.jsonl"', 'denied'],
+      ['{}', 'file ".sig/content/a.sig.content" = "x"', 'denied'],
       ['{ credentials: { k: "TOKEN" } }', 'run cmd { ls } using creds:k', 'denied'],
     ],
     { files: { '.env': 'A=1' } },

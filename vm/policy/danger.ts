@@ -23,7 +23,8 @@ const AGENT_SETTINGS = ['.claude', '.codex', '.mlld', '.cursor', '.continue'].fl
   `~/${folder}/*`,
 ]);
 
-export const DANGEROUS_WRITES = AGENT_SETTINGS;
+/** Writing to the ledger could take a file's labels off, and writing to `.sig` could forge a signature. */
+export const DANGEROUS_WRITES = [...AGENT_SETTINGS, '**/.llm/sec/**', '**/.sig/**'];
 
 export const DANGEROUS_READS = [
   ...['~/.ssh/**', '~/.aws/**', '~/.config/gh/**', '~/.netrc'],
