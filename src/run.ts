@@ -42,10 +42,10 @@ export class Execution {
     private readonly program: Program,
     options: ExecutionOptions,
   ) {
-    const { env, wrapHost = (host) => host } = options;
+    const { env, ephemeral = isOn(env.MLLD_EPHEMERAL), wrapHost = (host) => host } = options;
     this.host = new NodeHost({ ...options, folder: dirname(program.path) });
     const root = (): string => this.host.root;
-    const world = withBoxes(withSecurity(withEmbedded(this.host, program), root, env), root, env);
+    const world = withBoxes(withSecurity(withEmbedded(this.host, program), root, env, ephemeral), root, env);
     this.run = new Run(wrapHost(world), {
       recursionDepth: countFrom(env, 'MLLD_RECURSION_DEPTH'),
       parallelLimit: countFrom(env, 'MLLD_PARALLEL_LIMIT'),

@@ -12,6 +12,7 @@ class SecureHost implements Host {
     private readonly host: Host,
     private readonly root: () => string,
     private readonly env: NodeJS.ProcessEnv,
+    private readonly ephemeral: boolean,
   ) {}
 
   request<Kind extends EffectKind>(request: Request<Kind>, channel: Channel): Later<Reply<Kind>> {
@@ -50,18 +51,19 @@ class SecureHost implements Host {
   }
 
   private hasLedger(): boolean {
+    if (this.ephemeral && this.security) return true;
     this.folder ??= ledgerFolder(this.root());
     return statOfLedger(this.folder) !== undefined;
   }
 
   private use<T>(action: (security: Security) => Later<T>): Later<T> {
     this.security ??= import('./security/service.ts').then(({ Security }) => {
-      this.security = new Security(this.host, this.root(), this.env);
+      this.security = new Security(this.host, this.root(), this.env, this.ephemeral);
       return this.security;
     });
     return andThen(this.security, action);
   }
 }
 
-export const withSecurity = (host: Host, root: () => string, env: NodeJS.ProcessEnv): Host =>
-  new SecureHost(host, root, env);
+export const withSecurity = (host: Host, root: () => string, env: NodeJS.ProcessEnv, ephemeral = false): Host =>
+  new SecureHost(host, root, env, ephemeral);

@@ -7,7 +7,7 @@ import { usageError } from '../cli/arguments.ts';
 import { expandHome, findProjectRoot, readText } from '../host/files.ts';
 import { FileLabels } from '../host/security/file-labels.ts';
 import { andThen } from '../host/security/later.ts';
-import { Ledger } from '../host/security/ledger.ts';
+import { MemoryLedger } from '../host/security/memory-ledger.ts';
 import { isWorthRecording } from '../host/security/recording.ts';
 import { compileAfresh } from '../modules/cache.ts';
 import { modeOf, sourceOf } from '../modules/sources.ts';
@@ -30,7 +30,7 @@ function jsonIn(text: string): Data {
 /** The payload and the state start without labels, so they must not be filled from a file that has some. */
 function objectIn(value: string, flag: string, folder: string): Dict {
   const file = fileIn(value);
-  const labels = file ? new FileLabels(new Ledger(findProjectRoot(folder))).under([file]) : [];
+  const labels = file ? new FileLabels(new MemoryLedger(findProjectRoot(folder))).under([file]) : [];
   if (isWorthRecording(labels))
     throw usageError(`${flag} would lose the labels of ${value.slice(1)}. Use --inject @NAME=${value} and import it`);
   const data = parseJson(file ? readText(file) : value, `${flag} is not valid JSON`);

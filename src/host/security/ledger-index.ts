@@ -50,7 +50,7 @@ export class LedgerIndex {
     });
     this.ending = this.endingAt(this.offset);
     this.seen = seen;
-    if (this.offset >= this.saveAt) this.save();
+    if (this.offset >= this.saveAt && !ledger.unsaved) this.save();
   }
 
   private endingAt(offset: number): string {

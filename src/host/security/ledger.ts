@@ -11,6 +11,8 @@ export interface LedgerEvent {
   [field: string]: unknown;
 }
 
+export type LedgerSize = Pick<Stats, 'size' | 'mtimeMs'>;
+
 const NEWLINE = 10;
 const CHUNK_BYTES = 1024 * 1024;
 const TORN_AFTER_MS = 250;
@@ -54,6 +56,8 @@ export class Ledger {
   readonly root: string;
   readonly folder: string;
   readonly file: string;
+  /** Set if nothing may be stored: the files that would have been, by path. */
+  readonly unsaved?: Map<string, Buffer>;
 
   constructor(root: string) {
     this.root = realPathOf(root);
@@ -61,7 +65,7 @@ export class Ledger {
     this.file = ledgerFile(this.folder);
   }
 
-  stat(): Stats | undefined {
+  stat(): LedgerSize | undefined {
     return statOfLedger(this.folder);
   }
 
@@ -79,13 +83,16 @@ export class Ledger {
   /** Adds an event, and gives its id. */
   append(event: string, fields: object): string {
     const head = { id: crypto.randomUUID(), ts: new Date().toISOString(), event };
-    const line = `${JSON.stringify({ ...head, ...fields, ...head })}\n`;
+    this.addLine(`${JSON.stringify({ ...head, ...fields, ...head })}\n`);
+    return head.id;
+  }
+
+  protected addLine(line: string): void {
     this.withFile('a+', (descriptor) => {
       const bytes = Buffer.from(endsTorn(descriptor) ? `\n${line}` : line);
       // One call, as the system keeps each append whole.
       if (writeSync(descriptor, bytes) < bytes.length) throw new Error('the disk took only part of the event');
     });
-    return head.id;
   }
 
   /** Adds an event that must not stop the run, or else gives a warning to print. */

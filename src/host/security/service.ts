@@ -7,6 +7,7 @@ import { Credentials } from './credentials.ts';
 import { FileLabels } from './file-labels.ts';
 import { andThen, type Later } from './later.ts';
 import { Ledger } from './ledger.ts';
+import { MemoryLedger } from './memory-ledger.ts';
 import { isWorthRecording } from './recording.ts';
 import { Signatures } from './signatures.ts';
 
@@ -24,8 +25,9 @@ export class Security {
     private readonly host: Host,
     root: string,
     env: NodeJS.ProcessEnv,
+    ephemeral: boolean,
   ) {
-    this.ledger = new Ledger(root);
+    this.ledger = ephemeral ? new MemoryLedger(root) : new Ledger(root);
     this.credentials = new Credentials(root, env);
   }
 
@@ -86,7 +88,11 @@ export class Security {
   }
 
   signature({ action, name, text, by, labels = [] }: Request<'signature'>, channel: Channel): Reply<'signature'> {
-    const signatures = new Signatures(this.ledger.root, (event, fields) => this.note(event, fields, channel));
+    const signatures = new Signatures(
+      this.ledger.root,
+      (event, fields) => this.note(event, fields, channel),
+      this.ledger.unsaved,
+    );
     if (action === 'sign') {
       const path = signatures.pathOf(name, 'content');
       const sign = (): undefined => void signatures.sign(name, text, by);

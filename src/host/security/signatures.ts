@@ -39,6 +39,8 @@ export class Signatures {
   constructor(
     private readonly root: string,
     private readonly record: (event: string, fields: object) => void,
+    /** Takes new signatures in place of the disk. */
+    private readonly unsaved?: Map<string, Buffer>,
   ) {}
 
   sign(name: string, text: string, by?: string): void {
@@ -53,8 +55,8 @@ export class Signatures {
       signedAt: new Date().toISOString(),
       contentLength: Buffer.byteLength(text),
     };
-    writeAtomically(this.pathOf(name, 'content'), text, 0o600);
-    writeAtomically(this.pathOf(name, 'json'), `${JSON.stringify(signature, null, 2)}\n`, 0o600);
+    this.write(this.pathOf(name, 'content'), text);
+    this.write(this.pathOf(name, 'json'), `${JSON.stringify(signature, null, 2)}\n`);
     this.record('sign', { file: `content:${name}`, hash, identity: by });
   }
 
@@ -69,17 +71,26 @@ export class Signatures {
 
   private check(name: string, text: string | undefined): Verification {
     const failed = (error: string): Verification => ({ verified: false, error });
-    const [signaturePath, contentPath] = [this.pathOf(name, 'json'), this.pathOf(name, 'content')];
-    if (!statOf(signaturePath)) return failed('No signature was found');
-    const signature = parseSignature(readBytes(signaturePath));
+    const stored = this.read(this.pathOf(name, 'json'));
+    if (!stored) return failed('No signature was found');
+    const signature = parseSignature(stored);
     if (typeof signature?.hash !== 'string') return failed('The signature is damaged');
     const { id, hash, signedBy, signedAt } = signature;
     if (id !== name) return failed('The signature belongs to another name');
-    if (!statOf(contentPath)) return failed('The signed text is missing');
-    const content = readBytes(contentPath);
+    const content = this.read(this.pathOf(name, 'content'));
+    if (!content) return failed('The signed text is missing');
     if (hashOf(content) !== hash) return failed('The stored text has changed since it was signed');
     if (text !== undefined && hashOf(text) !== hash) return failed('The text differs from what was signed');
     return { verified: true, template: content.toString(), hash, signedBy, signedAt };
+  }
+
+  private read(path: string): Buffer | undefined {
+    return this.unsaved?.get(path) ?? (statOf(path) && readBytes(path));
+  }
+
+  private write(path: string, text: string): void {
+    if (this.unsaved) this.unsaved.set(path, Buffer.from(text));
+    else writeAtomically(path, text, 0o600);
   }
 
   pathOf(name: string, part: 'json' | 'content'): string {
