@@ -41,6 +41,9 @@ export const FEATURES: readonly RunFeature[] = [
     { 'command-timeout': { value: 'TIME', help: 'Fail any command, sh or py block that takes longer' } },
     () => import('./command-timeout.ts'),
   ),
+  streaming,
+  durability,
+  // These only watch. They are outside the recorder and the player, so that they see a replayed run too.
   whenFlagged(
     { ...TRACE_FLAGS, verbose: { short: 'v', help: 'The same as --trace effects' } },
     () => import('./trace.ts'),
@@ -56,8 +59,6 @@ export const FEATURES: readonly RunFeature[] = [
     },
     () => import('./output.ts'),
   ),
-  streaming,
-  durability,
 ];
 
 export const flagsOf = (features: readonly RunFeature[]): Flags =>

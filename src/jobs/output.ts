@@ -41,7 +41,10 @@ export const configure: RunFeature['configure'] = (options, { args: { flags }, p
     if (request.stream === 'stdout') held += request.text;
     if (request.stream === 'stdout' || transcript) keepLabels(request.labels);
   };
-  const wrapHost = (host: Host): Host => (world = options.wrapHost?.(host) ?? host);
+  const wrapHost = (host: Host): Host => {
+    world = host;
+    return options.wrapHost?.(host) ?? host;
+  };
   const noting = intercepting({ ...options, print, wrapHost }, (request, channel, inner) => {
     const reply = inner.request(request, channel);
     if (!transcript || request.kind === 'print') return reply;
@@ -58,7 +61,7 @@ export const configure: RunFeature['configure'] = (options, { args: { flags }, p
     let isSaved = false;
     try {
       if (!path || !succeeded) return;
-      // Through the Host, so that the ledger has the file's labels.
+      // Through the real Host, so that the ledger has the file's labels and a recording has no part in it.
       const request = { kind: 'write', path, text, append: false, labels: [...labels], writer: 'cli:output' } as const;
       await world.request<'write'>(request, AFTER_THE_RUN);
       isSaved = true;
