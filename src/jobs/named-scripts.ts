@@ -90,7 +90,6 @@ export const run: Command = {
       terminal.write('stderr', 'Pre-flight validation failed:\n');
       return report(error, args, terminal);
     }
-    if (args.flags.has('fresh') || args.flags.has('new')) args.payload.new = true;
     terminal.write('stdout', `Running ${relative('', path)}...\n\n`);
     return runJob({ args, program, name }, terminal);
   },

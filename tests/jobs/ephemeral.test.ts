@@ -7,11 +7,13 @@ import { project } from '../support/project.ts';
 
 const filesIn = (folder) => readdirSync(folder, { recursive: true }).sort();
 
-/** Gives the ledger, the cache and the signatures something to store. */
+/** Gives the ledger, the cache, the checkpoints and the signatures something to store. */
 const BUSY = `
 import { @greeting } from "./lib.mld"
 sign @greeting
 verify @greeting
+exe llm @ask() = cmd { echo Ann }
+var @answer = @ask()
 var pii @name = "Ann"
 output @name to "name.txt"
 var @loaded = <name.txt>
@@ -32,7 +34,7 @@ test.each([
   const [stored, ephemeral] = [project(FILES), project(FILES)];
   const usual = mlld(stored, ['main.mld']);
   expect(usual.stdout).toMatch(/pii\npii\n0\n$/);
-  expect(filesIn(stored)).toEqual(expect.arrayContaining(['.cache', '.llm', '.sig']));
+  expect(filesIn(stored)).toEqual(expect.arrayContaining(['.cache', '.llm/sec', '.llm/checkpoints', '.sig']));
   expect(mlld(ephemeral, ['main.mld', ...args], { env })).toMatchObject({
     status: 0,
     stdout: expect.stringMatching(/pii\npii\n0\n$/),

@@ -84,3 +84,11 @@ test('takes modules, variables and a trace', () => {
   expect(stdout).toMatch(/\n\n1 2\n$/);
   expect(stderr).toContain('print start');
 });
+
+test('--resume uses the checkpoints of that name, and --fresh tells the script', () => {
+  const folder = withJob(
+    'exe llm @ask() = sh { echo . >> calls; wc -l < calls | tr -d " " }\nshow @ask()\nshow @input.cli.new ?? false',
+  );
+  const output = (...args) => mlld(folder, ['run', 'job', ...args]).stdout.split('\n\n')[1];
+  expect([output(), output('--resume'), output('--fresh')]).toEqual(['1\nfalse\n', '1\nfalse\n', '2\ntrue\n']);
+});

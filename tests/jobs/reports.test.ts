@@ -111,3 +111,23 @@ describe('--trace', () => {
     expect(stderr).not.toContain('hunter2');
   });
 });
+
+test('a replayed run has the same report, and a trace', () => {
+  const folder = project({ 'main.mld': 'var @a = cmd { echo hi }\noutput @a to "a.txt"\nshow @a' });
+  mlld(folder, ['main.mld', '--structured', '-o', 'first.json', '--record', 'tape']);
+  const { status, stderr } = mlld(folder, ['main.mld', '--structured', '-o', 'second.json', '--replay', 'tape', '-v']);
+  expect([status, stderr]).toEqual([0, expect.stringContaining('command start')]);
+  const [first, second] = ['first.json', 'second.json'].map((name) =>
+    JSON.parse(readFileSync(join(folder, name), 'utf8')),
+  );
+  expect(first.effects).toHaveLength(2);
+  expect(second).toEqual(first);
+});
+
+test('a stream is part of the report, under a limit on commands too, unless it is secret', () => {
+  const script = `exe @open() = sh { echo one }\nexe secret @closed() = sh { echo hunter2 }
+show @open() with { stream: true }\nshow @closed() with { stream: true }`;
+  const { stdout, stderr } = run(script, '--structured', '--command-timeout', '1m', '--trace', 'verbose');
+  expect(JSON.parse(stdout).output).toMatch(/^one\n\[REDACTED\]\n/);
+  expect(stdout + stderr).not.toContain('hunter2');
+});
