@@ -206,9 +206,12 @@ describe('the phrases that scripts and people look for', () => {
     ['import cached { @a } from "./lib.mld"', 'error[IMPORT_TYPE_MISMATCH]'],
     ['import "./lib.mld" as @l with { skipDirs: [] }', 'error[DIRECTORY_IMPORT_INVALID_OPTION]'],
     ['needs { cmd: [no-such-program] }', 'error[NEEDS_UNMET]'],
-    ['show "a" with { format: "bogus", pipeline: [@upper] }', "there is no format 'bogus'"],
+    ['show "a" with { format: "bogus", pipeline: [@upper] }', "has no format 'bogus'"],
     ['show @upper()', '@upper needs a value'],
     ['show <docs>', 'docs is a folder, not a file'],
+    ['var @x = <a.ts { *@kind }>', 'Variable not found: kind'],
+    ['for @a, @a in [1] => show @a', 'cannot both be @a'],
+    ['import { a as b } from "./lib.mld"', 'an alias needs an @'],
     ['skip', 'a signal cannot stand at the top level'],
     ['var @f = template "x.att"', 'template can only be the body of a function'],
   ])('%s', async (source, phrase) => expect((await run(source, { files })).stderr).toContain(phrase));

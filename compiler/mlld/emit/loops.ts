@@ -33,6 +33,7 @@ function withSignals(
 }
 
 function bindItem(e: Emitter, loop: Node<'for'>, item: number, iteration: number): void {
+  if (loop.key === loop.item) e.fail(loop, 'REDEFINED', `The key and the item of a for cannot both be @${loop.key}`);
   e.declare(loop.item, { register: item, iteration });
   if (loop.key) {
     const register = e.allocate();

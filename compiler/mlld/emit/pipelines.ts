@@ -123,7 +123,7 @@ function emitEffects(e: Emitter, place: Place, { effects }: Step, current: numbe
 export function emitPipeline(e: Emitter, pipeline: Node<'pipeline'>, dst: number): void {
   const { source = literal(pipeline, ''), format = literal(pipeline, null) } = pipeline;
   if (format.kind === 'literal' && format.value !== null && !FORMATS.includes(String(format.value))) {
-    throw syntaxError(`there is no format '${format.value}'`, format.at, `The formats are: ${FORMATS.join(', ')}.`);
+    e.fail(format, 'TYPE', `A pipeline has no format '${format.value}'. The formats are: ${FORMATS.join(', ')}.`);
   }
   const steps = stepsOf(pipeline.stages);
   const starts = steps.map(() => new Label());

@@ -140,6 +140,9 @@ export function importOf([token, words, form, options]: [
   Node<'import'>,
   Node<'object'> | null,
 ]): Node {
+  // With no `from` before it, `node` is read among the types and labels.
+  if (words.at(-1) === 'node' && !form.via)
+    return importOf([token, words.slice(0, -1), { ...form, via: 'node' }, options]);
   return node('import', token, { ...form, words, options: options?.entries });
 }
 

@@ -12,7 +12,7 @@ const RESUME = /resume:[ \t]*(['"]?)(auto|manual|never)\1[ \t]*(?:\n|$)/y;
 const FENCE = /[ \t]*(`{3,5})([^`\n]*)\n/y;
 const COMMENT = /[ \t]*(>>|<<).*\n?/y;
 const STATEMENT = sticky(
-  String.raw`[ \t]*(/?)(?:(${NAME})(?=[\s({["'\x60<:]|$)|=>|@${NAME}(?:[.@][\w-]+|\[[^\]\n]*\])*\()`,
+  String.raw`[ \t]*(/?)(?:(${NAME})(?=[\s({["'\x60<]|::|:\s*\[|$)|=>|@${NAME}(?:[.@][\w-]+|\[[^\]\n]*\])*\()`,
 );
 const SPACE = /\s*/y;
 const TRAILING_COMMENT = /\s(?:>>|<<)[^\n]*$/;

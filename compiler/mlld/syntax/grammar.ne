@@ -100,7 +100,7 @@ Place ->
   | "REFERENCE"                                {% ([t]) => node('word', t, { name: t.value }) %}
 Names -> "{" (NameList ",":? {% first %}):? "}"  {% ([, list]) => listed(list) %}
 NameList -> Renamed {% link %} | NameList "," Renamed {% link %}
-Renamed -> (Name | "*") ("as" Name {% second %}):?
+Renamed -> (Name | "*") ("as" "VAR" {% second %}):?
                                                {% ([[name], alias]) => ({ name: name.value ?? null, alias: (alias ?? name).value ?? '*', at: name.at }) %}
 
 # Values. `try` binds loosest, then the tails: pipelines and `with`.

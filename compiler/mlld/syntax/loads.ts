@@ -31,6 +31,12 @@ function scanPath(reader: Reader, start: number): Scanned {
   return { node: scanRange(reader, first, first + written.trim().length, STYLES.path), end };
 }
 
+/** No definition's name holds an `@`, so an unknown variable among the selectors is a mistake and not text. */
+function withStrictNames(selectors: Node): Node {
+  if (selectors.kind !== 'template') return selectors;
+  return { ...selectors, parts: selectors.parts.map((part) => (part.kind === 'reference' ? part.value : part)) };
+}
+
 export function scanLoad(reader: Reader, at: number, inTemplate = false): Scanned {
   const { source } = reader;
   const path = scanPath(reader, at + 1);
@@ -41,7 +47,7 @@ export function scanLoad(reader: Reader, at: number, inTemplate = false): Scanne
     const [text, sections, definitions] = selector;
     end += text.length;
     if (sections === undefined)
-      load.definitions = scanRange(reader, end - 1 - definitions.length, end - 1, STYLES.path);
+      load.definitions = withStrictNames(scanRange(reader, end - 1 - definitions.length, end - 1, STYLES.path));
     else load.sections = scanRange(reader, end - sections.length, end, STYLES.path);
   }
   let value: Node = load;

@@ -18,6 +18,13 @@ const STATEMENT = 'show log output append let var if for bail done continue retr
 
 export const SLIPS: readonly Slip[] = [
   {
+    inside: ['{'],
+    after: ['as'],
+    token: ['WORD'],
+    message: 'an alias needs an @',
+    hint: 'Write: { @name as @alias }',
+  },
+  {
     token: ['template'],
     message: 'template can only be the body of a function',
     hint: 'Write: exe @name(a) = template "file.att"',

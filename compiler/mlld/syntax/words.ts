@@ -40,6 +40,7 @@ const TWO_PART_KEY = sticky(`${NAME}:${NAME}(?=\\??:(?!:))`);
 const SHADOW = sticky(String.raw`exe\s+@?(\w+)\s*=\s*\{([\s\w@,-]*)\}`);
 const ENDS_ITEM = /\s*[,)\]]/y;
 const OPENS_ARMS = /\s*:?\s*\[/y;
+const OPENS_OBJECT = /[ \t]*\{/y;
 const BARE_TARGET = /[ \t]+(?![\s"'`<]|::)((?:\[[^\]\s]*\]|[^\s\];,|])+)/y;
 const PACKAGE = /[^\s,:[\]{}"']+/y;
 const USING = sticky(String.raw`\s+(?:(?:creds|auth):(${NAME})|(@[\w.-]+)\s+as\s+(\w+))`);
@@ -185,6 +186,9 @@ export function scanWord(stream: TokenStream, word: string): void {
     else emitWord(frame.kind === 'statement' ? (matchAt(DECLARED_LABEL, source, at) as RegExpExecArray)[0] : word);
   } else if (frame.kind === 'header' && scanHeaderWord(stream, word)) return;
   else if (isKeywordHere(stream, word)) scanKeyword(stream, word);
+  // `data { … }` is a longer way to write an object.
+  else if (word === 'data' && stream.wantsOperand && matchAt(OPENS_OBJECT, source, at + word.length))
+    stream.at += word.length;
   else if (!scanLabelChange(stream)) {
     const block = stream.wantsOperand ? scanExecutor(stream.reader, at, word) : undefined;
     const inPattern = stream.frames.some(({ kind, owner }) => kind === 'arms' || owner === 'when');
