@@ -170,6 +170,8 @@ describe.each([
 
   test.each([
     ['network: { allow: ["example.test"] }', 'policy @p = { capabilities: { network: { allow: ["example.test"] } } }'],
+    ['an allow list without network', 'policy @p = { allow: ["cmd:git"] }'],
+    ['an allow list with another host', 'policy @p = { allow: ["network:example.test"] }'],
     ['a flow rule', 'policy @p = { labels: { secret: { deny: ["net:w"] } } }'],
     ['a guard on the label', 'guard before llm = when [ * => deny "no" ]'],
     ['a guard on the request', 'guard before op:model = when [ * => deny "no" ]'],
@@ -184,8 +186,12 @@ describe.each([
     expect(server.requests).toEqual([]);
   });
 
-  test('a policy can allow its host', async () => {
-    const policy = 'policy @p = { capabilities: { network: { allow: ["127.0.0.1"] } } }';
+  test.each([
+    'network: { allow: ["127.0.0.1"] }',
+    'allow: ["cmd:git"], network: { allow: ["127.0.0.1"] }',
+    'allow: ["network"]',
+  ])('a policy can allow its host: %s', async (capabilities) => {
+    const policy = `policy @p = { capabilities: { ${capabilities} } }`;
     expect((await ask(await modelServer(), `${policy}\nshow @ask("x", @m)`)).stdout).toBe('Old pond\n');
   });
 

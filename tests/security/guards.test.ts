@@ -160,6 +160,7 @@ exe @use(n) = \`got @n\`\n`;
   test('env runs the operation in a box', async () => {
     const script = 'guard before op:cmd = when [ * => env { tools: ["Read"] } ]\nrun cmd { echo x }';
     expect(await refusalOf(script)).toContain("requires 'Bash'");
+    expect(await refusalOf(script.replace('before', 'after'))).toContain("An after-guard cannot end in 'env'");
   });
 });
 

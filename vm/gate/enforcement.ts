@@ -8,9 +8,9 @@ import type { LabelId } from '../labels/table.ts';
 import {
   commandObjection,
   fileObjection,
-  hostObjection,
   keychainObjection,
   languageObjection,
+  requestObjection,
   shellTextObjection,
   toolObjection,
 } from '../policy/capabilities.ts';
@@ -68,7 +68,7 @@ function* capabilityObjection(
   return (
     executorObjection(policy, operation, reach) ??
     (tool && toolObjection(policy, ...tool)) ??
-    hosts.map((host) => hostObjection(policy, host)).find(Boolean) ??
+    hosts.map((host) => requestObjection(policy, host)).find(Boolean) ??
     fromKeychain.map((credential) => keychainObjection(policy, credential, project)).find(Boolean) ??
     (yield* filesObjection(fiber, policy, reads, false)) ??
     (yield* filesObjection(fiber, policy, writes, true))

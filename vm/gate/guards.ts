@@ -142,8 +142,11 @@ export function* runGuards(
       const reason = isNull(value.value) ? { value: 'Denied by a guard', label: 0 } : value;
       passage.reasons.push(reason);
       ruling.refusal ??= refusalBy(fiber, watcher, reason);
-    } else if (action === 'env') ruling.boxes = [...(ruling.boxes ?? []), value];
-    else if (action === 'retry' || action === 'resume') {
+    } else if (action === 'env') {
+      if (watcher.timing === 'after')
+        throw new MlldError('STRAY_SIGNAL', "An after-guard cannot end in 'env', as the operation has already run");
+      ruling.boxes = [...(ruling.boxes ?? []), value];
+    } else if (action === 'retry' || action === 'resume') {
       ruling.retry ??= firing;
       ruling.hint ??= { value: value.value ?? null, label: value.label };
     } else

@@ -70,11 +70,20 @@ export function languageObjection(policy: Policy, language: string): Objection |
 const matchesHost = (pattern: string, host: string): boolean =>
   pattern === '*' || picomatch().isMatch(host, pattern.toLowerCase());
 
-export function hostObjection(policy: Policy, host: string): Objection | undefined {
-  const reason = `Network access denied by policy: ${fromData(host)}`;
+const hostReason = (host: string): string => `Network access denied by policy: ${fromData(host)}`;
+
+function hostObjection(policy: Policy, host: string): Objection | undefined {
+  const reason = hostReason(host);
   const fragment = policy.fragments.find(({ hosts }) => hosts && !hosts.some((pattern) => matchesHost(pattern, host)));
   if (fragment) return { reason, rule: 'policy.capabilities.network.allow', fragment };
   return deniedBy(policy, ['network'], (pattern) => matchesHost(pattern, host), reason);
+}
+
+/** mlld's own request. No `cmd` entry has allowed it, so under an allow list it needs `network` or a list of hosts. */
+export function requestObjection(policy: Policy, host: string): Objection | undefined {
+  const objection = hostObjection(policy, host);
+  if (objection || policy.fragments.some(({ hosts }) => hosts)) return objection;
+  return notAllowedBy(policy, ['network'], (pattern) => matchesHost(pattern, host), hostReason(host));
 }
 
 export function toolObjection(policy: Policy, server: string, tool: string): Objection | undefined {
