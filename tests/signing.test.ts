@@ -158,6 +158,12 @@ describe('signing in a script', () => {
     expect((await run('', { folder })).stdout).toBe('[]\n');
   });
 
+  test('in an ephemeral run, takes no label off the text that is stored', async () => {
+    const { folder } = await run(`${AUTOSIGN}var pii @n = "Ada"`);
+    writeFileSync(join(folder, 'main.mld'), `${AUTOSIGN}var @n = "Anyone"${STORED}`);
+    expect((await run('', { folder, ephemeral: true })).stdout).toBe('["pii"]\n');
+  });
+
   test('refuses a secret, and stores nothing', async () => {
     const { error, folder } = await run('var secret @n = "hunter2"\nsign @n');
     expect([error.code, readdirSync(folder)]).toEqual(['SIGN', ['main.mld']]);

@@ -98,8 +98,10 @@ export class Security {
       const sign = (): undefined => void signatures.sign(name, text, by);
       // Autosign signs the same text on every run, which must not grow the ledger.
       const held = this.fileLabels.under([path]);
+      // An ephemeral run leaves the stored text as it was, so that keeps its labels.
+      const append = this.ledger.unsaved !== undefined;
       if (held.length === labels.length && labels.every((label) => held.includes(label))) sign();
-      else this.recorded({ path, append: false, labels, writer: 'directive:sign' }, channel, sign);
+      else this.recorded({ path, append, labels, writer: 'directive:sign' }, channel, sign);
       return { verified: true };
     }
     const result = signatures.verify(name, text);
