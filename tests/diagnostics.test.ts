@@ -137,6 +137,9 @@ describe('did you mean', () => {
 test.each([
   ['exe @f() = js {\n  const a = {};\n  return a.b.‸c;\n}\nshow @f()', 'TypeError'],
   ['exe @f() = node {\n  const a = 1;\n  throw ‸new Error("boom");\n}\nshow @f()', 'boom'],
+  ['exe @f() = js { ‸nope }\nshow @f()', 'ReferenceError'],
+  ['exe @f() = js { { a: ‸nope } }\nshow @f()', 'ReferenceError'],
+  ['exe @f() = js {\n  const a = {};\n  [1,\n    a.b.‸c]\n}\nshow @f()', 'TypeError'],
   ['exe @f() = py {\n  a = 1\n  ‸print(a / 0)\n}\nshow @f()', 'ZeroDivisionError'],
   ['exe @f() = sh {\n  true\n‸no-such-program\n}\nshow @f()', 'command not found'],
 ])('an error in code is at its line of the script: %s', (marked, text) => expectError(marked, text));

@@ -76,7 +76,15 @@ interface Fields {
   rename: { value: Node; template: Node };
   retitle: { value: Node; title: Node };
   command: { pieces: CommandPiece[]; values: Node[]; hidesPrograms: boolean; params?: string[]; cwd?: Node };
-  code: { language: Language; source: string; offset: number; indent: number; params?: string[]; cwd?: Node };
+  code: {
+    language: Language;
+    source: string;
+    offset: number;
+    indent: number;
+    addedAt?: number;
+    params?: string[];
+    cwd?: Node;
+  };
   run: { value: Node };
   with: { value: Node; options: Entry[] };
   /** A stage that is an array is a parallel group. A leading group has no source. */

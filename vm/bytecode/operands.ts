@@ -71,6 +71,8 @@ export type CodeSpec = {
   /** Where the source begins in its file, and how many columns were taken off each line. */
   offset: number;
   indent: number;
+  /** Where in the source the compiler put a `return` and one more character, if it did. */
+  addedAt: number | null;
   role: ExecutorRole;
 };
 

@@ -183,11 +183,16 @@ function* runChildCode(fiber: Fiber, spec: CodeSpec, inputs: Labelled[], launch:
 }
 
 /** Points an error at its own line of the block. */
-function placeInBlock(fiber: Fiber, error: MlldError, { offset, indent }: CodeSpec): void {
+function placeInBlock(fiber: Fiber, error: MlldError, { source, offset, indent, addedAt }: CodeSpec): void {
   const { inBlock } = error.details;
   if (!inBlock || error.isLocated) return;
   const [place] = locate(fiber, error).trace;
-  place.offset = offsetOf(place.source, offset, inBlock.line, inBlock.column + (inBlock.line > 1 ? indent : 0));
+  const { line, column } = inBlock;
+  const within = offsetOf(source, 0, line, column);
+  place.offset =
+    addedAt !== null && within > addedAt
+      ? offset + Math.max(addedAt, within - 'return '.length)
+      : offsetOf(place.source, offset, line, column + (line > 1 ? indent : 0));
 }
 
 export function* runCode(

@@ -36,7 +36,15 @@ function* evaluate(fiber: Fiber, expression: string, given: Record<string, Label
     'result.flush()',
   ].join('; ');
   const { offset } = placeOf(fiber.frame);
-  const spec: CodeSpec = { language: 'py', source, params: Object.keys(given), offset, indent: 0, role: 'inline' };
+  const spec: CodeSpec = {
+    language: 'py',
+    source,
+    params: Object.keys(given),
+    offset,
+    indent: 0,
+    addedAt: null,
+    role: 'inline',
+  };
   const { value, label } = yield* runCode(fiber, spec, NULL, NULL, Object.values(given));
   // Python writes NaN and Infinity, which only the loose parser reads.
   const [result] = parseLooseJson(textOf(value), 'Python gave no result') as Data[];

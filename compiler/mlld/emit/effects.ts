@@ -85,9 +85,9 @@ export function emitExecutor(
     e.emit(executor, 'Command', dst, spec, cwd, stdin, [...values, ...args]);
     return;
   }
-  const { language, source, offset, indent } = executor;
+  const { language, source, offset, indent, addedAt = null } = executor;
   e.unit.chunk.usesJavaScript ||= language === 'js' || language === 'node';
-  e.emit(executor, 'Code', dst, { language, source, params, offset, indent, role }, cwd, stdin, args);
+  e.emit(executor, 'Code', dst, { language, source, params, offset, indent, addedAt, role }, cwd, stdin, args);
 }
 
 /** `cmd:@dir` is the value itself, and an error if there is no such variable. */

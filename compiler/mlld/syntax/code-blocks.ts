@@ -56,7 +56,7 @@ function closingBraceOfJavaScript(source: string, open: number): number {
 }
 
 /** Without `return`, a lone or final expression is the result. */
-function withImplicitReturn(body: string): string {
+function withImplicitReturn(body: string): { source: string; addedAt?: number } {
   const parse = (text: string) => {
     try {
       return acorn().parse(text, { ecmaVersion: 'latest', allowAwaitOutsideFunction: true }).body;
@@ -64,10 +64,11 @@ function withImplicitReturn(body: string): string {
       return undefined;
     }
   };
-  if (/^\s*\{/.test(body) && parse(`(${body}\n)`)) return `return (${body}\n)`;
+  if (/^\s*\{/.test(body) && parse(`(${body}\n)`)) return { source: `return(${body}\n)`, addedAt: 0 };
   const last = parse(body)?.findLast(({ type }) => type !== 'EmptyStatement');
-  if (last?.type !== 'ExpressionStatement' || /^(?:Assignment|Update)/.test(last.expression.type)) return body;
-  return `${body.slice(0, last.start)}return ${body.slice(last.start)}`;
+  if (last?.type !== 'ExpressionStatement' || /^(?:Assignment|Update)/.test(last.expression.type))
+    return { source: body };
+  return { source: `${body.slice(0, last.start)}return ${body.slice(last.start)}`, addedAt: last.start };
 }
 
 /** Takes off the indentation that all lines share. The first line is the rest of the brace's own. */
@@ -83,7 +84,8 @@ function scanCode({ source }: Reader, open: number, language: Language): Scanned
   const close = isJavaScript ? closingBraceOfJavaScript(source, open) : closingBrace(source, open, SKIPPED[language]);
   if (close === -1) throw syntaxError(`this ${language} block is never closed`, open, 'Close it with }');
   const body = source.slice(open + 1, close);
-  const code = language === 'py' ? dedent(body) : { source: isJavaScript ? withImplicitReturn(body) : body, indent: 0 };
+  const code =
+    language === 'py' ? dedent(body) : { source: body, indent: 0, ...(isJavaScript && withImplicitReturn(body)) };
   return { node: node('code', { at: open }, { language, offset: open + 1, ...code }), end: close + 1 };
 }
 
