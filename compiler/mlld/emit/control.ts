@@ -1,10 +1,11 @@
 // Statements, blocks, `if`, `when` and `try`, and the ways of leaving them.
 
-import { PrintStyle } from '../../../vm/bytecode/operands.ts';
+import { PrintStyle, type SignalKind } from '../../../vm/bytecode/operands.ts';
 import { Label, type Operand } from '../../builder.ts';
 import { syntaxError } from '../../errors.ts';
 import { type Arm, literal, type Node, node } from '../ast.ts';
 import { WORD_HINTS } from '../syntax/habits.ts';
+import { SIGNALS } from '../syntax/words.ts';
 import { emitDeclaration } from './declarations.ts';
 import { emitOutput, emitRunStatement, emitShow, isRun } from './effects.ts';
 import type { Emitter, Place } from './emitter.ts';
@@ -272,6 +273,8 @@ export function give(e: Emitter, value: Node, isStatement = false): void {
   const { top } = e.fn;
   const register = e.here.exits.return?.register;
   if (value.kind === 'group') give(e, value.value);
+  else if (value.kind === 'word' && SIGNALS.has(value.name) && !e.lookUp(value.name))
+    give(e, node('signal', value, { signal: value.name as SignalKind }));
   else if (value.kind === 'block') giveBlock(e, value, () => true, null);
   else if (value.kind === 'when') {
     emitArms(e, value, true, (action) => give(e, action, isStatement));

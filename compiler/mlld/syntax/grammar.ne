@@ -36,8 +36,8 @@ Statement ->
   | Write Postfix:? "NODE"                     {% ([t, value, path]) => build.write(t, value, [path.value]) %}
   | "RETURN" Value:?                           {% ([t, value]) => node('return', t, { value: value ?? undefined }) %}
   | "bail" Value:?                             {% ([t, value]) => node('bail', t, { value: value ?? undefined }) %}
-  | Signal Value:?                             {% ([t, value]) => node('signal', t, { signal: t.type, value: value ?? undefined }) %}
-  | "skip"                                     {% ([t]) => node('signal', t, { signal: 'skip' }) %}
+  | "RETURN":? Signal Value:?                  {% ([, t, value]) => node('signal', t, { signal: t.type, value: value ?? undefined }) %}
+  | "RETURN":? "skip"                          {% ([, t]) => node('signal', t, { signal: 'skip' }) %}
   | While                                      {% ([stage]) => node('pipeline', stage, { source: literal(stage, null), stages: [[stage]] }) %}
 
 Write  -> "output" {% first %} | "append" {% first %}

@@ -14,6 +14,7 @@ const words = (list: string): ReadonlySet<string> => new Set(list.split(' '));
 const EFFECTS = words('show log output append');
 const DECLARATIONS = words('var exe import export needs guard hook policy auth profiles sign verify checkpoint');
 const STATEMENTS = words('let if bail done continue retry skip file files');
+export const SIGNALS = words('done continue retry skip');
 const VERDICTS = words('allow deny resume env');
 const NAMED = words('var exe guard hook policy auth');
 const LISTS_NAMES = words('import export needs profiles sign verify');
@@ -164,6 +165,7 @@ function isKeywordHere(stream: TokenStream, word: string): boolean {
   if (VERDICTS.has(word)) return stream.startsStatement && stream.frames[0].keyword === 'guard';
   if (word === 'git') return after === '=' && stream.frame.keyword === 'files';
   if (!stream.wantsOperand) return CONNECTIVES.has(word);
+  if (after === 'RETURN' && SIGNALS.has(word)) return true;
   if (word === 'if' && after === 'else') return true;
   if (word === 'exe' && after === 'stream') return true;
   if (word === 'template') return after === '=' || matchAt(NOTICE_FILE, stream.source, stream.at) !== null;
