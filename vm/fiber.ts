@@ -4,7 +4,7 @@ import { Frame } from './frame.ts';
 import type { Channel, EffectKind, Reply, Request } from './host.ts';
 import { interpret } from './interpreter.ts';
 import type { LabelId, LabelTable } from './labels/table.ts';
-import { REQUEST_TICKS, SLICE_TICKS } from './limits.ts';
+import { PRINT_TICKS, REQUEST_TICKS, SLICE_TICKS } from './limits.ts';
 import type { Closure, Module } from './module.ts';
 import type { Run } from './run.ts';
 import { checkRecursion, deliverSignal, locate, passOnHeldBack, unwind } from './unwind.ts';
@@ -189,7 +189,7 @@ export class Fiber {
   ): Routine<Reply<Kind>> {
     const channel = new RequestChannel(this, this.requests++, extras?.emit, extras?.callBack);
     const reply = this.run.host.request(request, channel);
-    this.ticks -= REQUEST_TICKS;
+    this.ticks -= request.kind === 'print' ? PRINT_TICKS : REQUEST_TICKS;
     if (!(reply instanceof Promise)) return reply;
     reply.then(
       (answer) => channel.isCancelled || this.wake(answer),

@@ -16,6 +16,9 @@ export const SLICE_TICKS = 20_000;
 /** What a request answered on the spot counts for, as it may have blocked for a millisecond. */
 export const REQUEST_TICKS = 200;
 
+/** Printing only adds to a buffer. */
+export const PRINT_TICKS = 20;
+
 /** Entries of each kind in one value's trail. Trails explain; they are never consulted by policy. */
 export const MAX_TRAIL = 8;
 

@@ -1,10 +1,12 @@
 // One run from the command line: from its flags to its exit status, with nothing left running.
+
 import { toMlldError } from '../../vm/errors.ts';
 import { compilerFor } from '../cli/script.ts';
 import type { Terminal } from '../cli/terminal.ts';
 import { type Ending, Execution, type ExecutionOptions, isOn } from '../run.ts';
 import type { Job, RunFeature } from './feature.ts';
 import { FEATURES } from './flags.ts';
+import { sparingOptimiser } from './optimiser.ts';
 
 export const SIGNALS = { SIGHUP: 1, SIGINT: 2, SIGTERM: 15 };
 
@@ -49,7 +51,7 @@ export async function runJob(job: Job, terminal: Terminal, supervisor?: Supervis
   const execution = new Execution(program, options);
   const ending: Ending = {};
   try {
-    const finished = execution.start().then((module) => {
+    const finished = sparingOptimiser(program.chunk, () => execution.start()).then((module) => {
       ending.module = module;
       return 0;
     });
