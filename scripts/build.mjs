@@ -24,7 +24,8 @@ const LAZY_LIBRARIES = [
   'yaml',
 ];
 
-const piscinaFile = (name) => join(dirname(createRequire(import.meta.url).resolve('piscina')), name);
+/** `path` is relative to the folder of the library's main file. */
+const fileOf = (library, path) => join(dirname(createRequire(import.meta.url).resolve(library)), path);
 
 const pieceOf = (library) => `lib-${library.replace(/\W/g, '-')}`;
 
@@ -57,7 +58,7 @@ const lazyLibraries = {
 /** Loading piscina's many files takes as long as starting a thread, so it is bundled, and so is the file its threads run. */
 const bundledPiscina = {
   name: 'bundled-piscina',
-  transform: (code, id) => (id === piscinaFile('index.js') ? code.replace("'worker.js'", "'thread.cjs'") : null),
+  transform: (code, id) => (id === fileOf('piscina', 'index.js') ? code.replace("'worker.js'", "'thread.cjs'") : null),
 };
 
 /** The bundler declares classes with `var`, which V8 cannot take as constant when it optimises `instanceof` or `new`. */
@@ -79,6 +80,13 @@ function bundle(input, output = {}) {
   return build({
     input,
     platform: 'node',
+    // Under Node these two names both give the whole library, and a cached run only reads.
+    resolve: {
+      alias: {
+        'msgpackr/unpack': fileOf('msgpackr', '../unpack.js'),
+        'msgpackr/pack': fileOf('msgpackr', '../pack.js'),
+      },
+    },
     external: [
       ...Object.keys({ ...dependencies, ...optionalDependencies, ...peerDependencies }),
       'msgpackr-extract',
@@ -113,7 +121,7 @@ await Promise.all([
   // All that every run needs is one piece: each file costs a read, and a name from another piece costs a look-up.
   bundle({ main: 'src/cli/main.ts' }, { codeSplitting: { groups: [{ name: 'core', tags: ['$initial'] }] } }),
   bundle({ worker: 'src/host/javascript/worker.ts' }),
-  bundle({ thread: piscinaFile('worker.js') }),
+  bundle({ thread: fileOf('piscina', 'worker.js') }),
   bundle({ child: 'src/host/javascript/child.ts' }),
   ...LAZY_LIBRARIES.map((library) => bundle({ [pieceOf(library)]: createRequire(import.meta.url).resolve(library) })),
 ]);
