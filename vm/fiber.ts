@@ -97,7 +97,7 @@ export class Fiber {
   push(closure: Closure, floor: number, registers: number): Frame {
     const below = this.frame;
     const base = below.top;
-    const outer = this.table.join(below.outer, below.choice);
+    const outer = below.choice === 0 ? below.outer : this.table.join(below.outer, below.choice);
     if (++this.depth === this.frames.length) this.frames.push(new Frame(closure, this.context));
     const frame = this.frames[this.depth];
     frame.closure = closure;
@@ -117,8 +117,8 @@ export class Fiber {
   /** Opens a call whose arguments are already in place. */
   enter(callee: Closure, argumentLabels: LabelId, isStage: boolean): void {
     if (callee.running >= callee.maxDepth) checkRecursion(this, callee);
-    const frame = this.push(callee, callee.prototype.entry, callee.prototype.registers);
-    frame.mark = this.table.cover(argumentLabels, callee.mark);
+    const frame = this.push(callee, callee.entry, callee.registers);
+    frame.mark = argumentLabels === 0 ? callee.mark : this.table.cover(argumentLabels, callee.mark);
     frame.isStage = isStage;
     this.ticks--;
   }

@@ -27,7 +27,7 @@ export function interpret(fiber: Fiber): void {
   nextFrame: while (fiber.frame.routine === undefined) {
     const { frame, labels } = fiber;
     const { base } = frame;
-    const { code, constants, cells } = frame.closure.module;
+    const { code, constants, cells } = frame.closure;
     let { pc } = frame;
 
     // A `src` operand is read in place, as `x < 0 ? constants[~x] : values[base + x]`:
@@ -227,12 +227,12 @@ export function interpret(fiber: Fiber): void {
           const callee = b < 0 ? null : values[base + b];
           if (!(callee instanceof Closure) || callee.isLlm) break;
           const { top } = frame;
-          if (top + callee.prototype.registers > labels.length) {
-            fiber.reserve(top + callee.prototype.registers);
+          if (top + callee.registers > labels.length) {
+            fiber.reserve(top + callee.registers);
             continue nextFrame;
           }
           const count = code[pc + 3];
-          const arity = callee.params.length;
+          const { arity } = callee;
           let mark = 0;
           for (let index = 0; index < count; index++) {
             const c = code[pc + 4 + index];
@@ -250,7 +250,8 @@ export function interpret(fiber: Fiber): void {
           if ((scope.watches & Kind.call) !== 0 && !scope.ignores?.(fiber, callee, mark, count)) break;
           frame.dst = a;
           frame.next = pc + 4 + count;
-          fiber.enter(callee, table.join(mark, labels[base + b]), op === Op.Stage);
+          if (mark !== 0 || labels[base + b] !== 0) mark = table.join(mark, labels[base + b]);
+          fiber.enter(callee, mark, op === Op.Stage);
           if ((fiber.ticks & BREATH) === 0) return;
           continue nextFrame;
         }

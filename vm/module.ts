@@ -65,6 +65,13 @@ export class Closure extends Callable {
   readonly maxDepth: number;
   /** How many are open on all fibers: while this is below maxDepth, no chain needs counting. */
   running = 0;
+  /** Copied from the module and the prototype, which saves a step each on every call and return. */
+  readonly code: Int32Array;
+  readonly constants: Value[];
+  readonly cells: Cell[];
+  readonly entry: number;
+  readonly registers: number;
+  readonly arity: number;
 
   constructor(
     readonly module: Module,
@@ -74,6 +81,12 @@ export class Closure extends Callable {
   ) {
     super();
     const { name, params, labels, body } = prototype;
+    this.code = module.code;
+    this.constants = module.constants;
+    this.cells = module.cells;
+    this.entry = prototype.entry;
+    this.registers = prototype.registers;
+    this.arity = params.length;
     this.name = name;
     this.params = params;
     this.labels = labels.filter((label) => label !== 'recursive');
