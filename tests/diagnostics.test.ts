@@ -140,6 +140,8 @@ test.each([
   ['exe @f() = js { ‸nope }\nshow @f()', 'ReferenceError'],
   ['exe @f() = js { { a: ‸nope } }\nshow @f()', 'ReferenceError'],
   ['exe @f() = js {\n  const a = {};\n  [1,\n    a.b.‸c]\n}\nshow @f()', 'TypeError'],
+  ['exe @f() = js {\n  const a = 1;\n  return a + ‸;\n}\nshow @f()', 'SyntaxError'],
+  ['exe @f(x) = js { return ‸@x }\nshow @f(1)', 'without @'],
   ['exe @f() = py {\n  a = 1\n  ‸print(a / 0)\n}\nshow @f()', 'ZeroDivisionError'],
   ['exe @f() = sh {\n  true\n‸no-such-program\n}\nshow @f()', 'command not found'],
 ])('an error in code is at its line of the script: %s', (marked, text) => expectError(marked, text));

@@ -81,6 +81,15 @@ show (for parallel @pair in [["a", "b"], ["b", "a"]] => @meet(@root, @pair[0], @
     expect(await outputOf(source, ALONE)).toBe('a,b');
   });
 
+  test('passes every kind of value exactly, in quick succession', async () => {
+    const source = `
+exe @make(at) = js { return [NaN, -Infinity, -0, "\\ud800é😀", "x".repeat(70000), 1.5, null, true][at % 8] }
+exe @same(at, value) = js { Object.is(value, [NaN, -Infinity, -0, "\\ud800é😀", "x".repeat(70000), 1.5, null, true][at % 8]) }
+exe @places() = js { Array.from({ length: 400 }, (_, at) => at) }
+show for @at in @places() when !@same(@at, @make(@at)) => @at`;
+    expect(await outputOf(source)).toBe('[]');
+  });
+
   test('gives each run its own globals', async () => {
     const source = 'run js { return globalThis.runs = (globalThis.runs ?? 0) + 1 }';
     expect([await outputOf(source), await outputOf(source)]).toEqual(['1', '1']);

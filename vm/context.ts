@@ -7,33 +7,37 @@ import { type Data, dataOf, type Key, type Labelled, Opaque, unlabelled, type Va
 /** The options of every enclosing `with`, the innermost winning. */
 export type Options = Readonly<Record<string, Labelled | undefined>>;
 
+const NO_OPTIONS: Options = {};
+
 /** One link of a chain that calls and fibers inherit. A register holds it while it is open. */
 export class Context extends Opaque {
-  readonly parent: Context | undefined;
-  readonly level: number;
-  scope: Scope;
-  options: Options;
+  parent: Context | undefined = undefined;
+  level = 0;
+  scope!: Scope;
+  options = NO_OPTIONS;
   /** The host's number for the innermost box. */
-  box: number | undefined;
+  box: number | undefined = undefined;
   /** Where relative writes and commands start, if not in the script's folder. */
-  folder: string | undefined;
+  folder: string | undefined = undefined;
   /** The nearest context that gives `@input` a value. */
-  holder: Context | undefined;
-  input: Value;
-  inputLabel: LabelId;
+  holder: Context | undefined = undefined;
+  input: Value = null;
+  inputLabel: LabelId = 0;
 
   constructor(parent: Context | Scope) {
     super();
-    const outer = parent instanceof Context ? parent : undefined;
-    this.parent = outer;
-    this.level = outer ? outer.level + 1 : 0;
-    this.scope = outer ? outer.scope : (parent as Scope);
-    this.options = outer ? outer.options : {};
-    this.box = outer?.box;
-    this.folder = outer?.folder;
-    this.holder = outer?.holder;
-    this.input = null;
-    this.inputLabel = 0;
+    if (parent instanceof Context) this.inherit(parent);
+    else this.scope = parent;
+  }
+
+  protected inherit(parent: Context): void {
+    this.parent = parent;
+    this.level = parent.level + 1;
+    this.scope = parent.scope;
+    this.options = parent.options;
+    this.box = parent.box;
+    this.folder = parent.folder;
+    this.holder = parent.holder;
   }
 
   get typeName(): string {

@@ -6,6 +6,7 @@ import { interpret } from './interpreter.ts';
 import type { LabelId, LabelTable } from './labels/table.ts';
 import { PRINT_TICKS, REQUEST_TICKS, SLICE_TICKS } from './limits.ts';
 import type { Closure, Module } from './module.ts';
+import type { Pipeline } from './pipeline.ts';
 import type { Run } from './run.ts';
 import { checkRecursion, deliverSignal, locate, passOnHeldBack, unwind } from './unwind.ts';
 import { type Labelled, Signal, unlabelled, type Value } from './values/value.ts';
@@ -35,6 +36,8 @@ export class Fiber {
   failure: MlldError | undefined = undefined;
   /** `@mx.errors` */
   errors: Labelled;
+  /** The pipeline that it closed last. A loop opens one in every pass, and reusing it is cheaper than making one. */
+  sparePipeline: Pipeline | undefined = undefined;
   private readonly ordinal: number;
   private children = 0;
   private requests = 0;

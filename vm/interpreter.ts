@@ -3,7 +3,6 @@
  * `continue` goes on to the next instruction; `break` hands this one to instructions/, where the rest are.
  * It is kept small because V8 must optimise it anew whenever it first meets one of its paths.
  */
-import { applyMethod } from './builtins/dispatch.ts';
 import { METHODS } from './builtins/methods.ts';
 import { Op } from './bytecode/opcodes.ts';
 import type { Context, Iteration, Loop } from './context.ts';
@@ -35,7 +34,7 @@ export function interpret(fiber: Fiber): void {
     for (;;) {
       frame.pc = pc;
       const op = code[pc];
-      const a = code[pc + 1];
+      let a = code[pc + 1];
       switch (op) {
         case Op.Move:
         case Op.Share: {
@@ -215,7 +214,7 @@ export function interpret(fiber: Fiber): void {
           if (method?.string === undefined || count > 1) break;
           const c = count === 0 ? b : code[pc + 5];
           const argument = count === 0 ? undefined : dataOf(c < 0 ? constants[~c] : values[base + c]);
-          values[base + a] = applyMethod(method, receiver, argument, undefined);
+          values[base + a] = method.string(receiver as string, argument, undefined);
           labels[base + a] = table.join(b < 0 ? 0 : labels[base + b], c < 0 ? 0 : labels[base + c]);
           pc += 5 + count;
           continue;
@@ -279,9 +278,21 @@ export function interpret(fiber: Fiber): void {
           values[base + a] = holder.input;
           labels[base + a] = holder.inputLabel;
           pc += 4;
+          // A loop's state is absent only on its first pass, so `@input ?? start` is usually settled here.
+          if (
+            code[pc] !== Op.Coalesce ||
+            code[pc + 2] !== a ||
+            typeof holder.input === 'object' ||
+            holder.input === undefined
+          )
+            continue;
+          values[base + code[pc + 1]] = holder.input;
+          labels[base + code[pc + 1]] = holder.inputLabel;
+          pc += 4;
           continue;
         }
 
+        // biome-ignore lint/suspicious/noFallthroughSwitchClause: it goes on into LoopNext
         case Op.SetInput: {
           const b = code[pc + 2];
           const state = b < 0 ? constants[~b] : values[base + b];
@@ -291,7 +302,10 @@ export function interpret(fiber: Fiber): void {
             loop.inputLabel = table.cover(frame.choice, b < 0 ? 0 : labels[base + b]);
           }
           pc += 3;
-          continue;
+          // `continue x` usually ends a pass, and then saves a dispatch.
+          if (code[pc] !== Op.LoopNext) continue;
+          frame.pc = pc;
+          a = code[pc + 1];
         }
 
         case Op.LoopNext: {
@@ -325,7 +339,9 @@ export function interpret(fiber: Fiber): void {
 
         case Op.PipeOpen: {
           const b = code[pc + 2];
-          fiber.context = new Pipeline(fiber.context, dataOf(b < 0 ? constants[~b] : values[base + b]));
+          const format = dataOf(b < 0 ? constants[~b] : values[base + b]);
+          fiber.context = fiber.sparePipeline?.reopen(fiber.context, format) ?? new Pipeline(fiber.context, format);
+          fiber.sparePipeline = undefined;
           values[base + a] = fiber.context;
           labels[base + a] = 0;
           pc += 3;
@@ -356,10 +372,13 @@ export function interpret(fiber: Fiber): void {
           pc += 2;
           continue;
 
-        case Op.Close:
-          fiber.context = (values[base + a] as Context).parent as Context;
+        case Op.Close: {
+          const context = values[base + a] as Context;
+          fiber.context = context.parent as Context;
+          if (context instanceof Pipeline) fiber.sparePipeline = context;
           pc += 2;
           continue;
+        }
       }
       execute(fiber);
       continue nextFrame;

@@ -30,9 +30,19 @@ export class Pipeline extends Context {
 
   constructor(
     parent: Context,
-    private readonly format: Value,
+    private format: Value,
   ) {
     super(parent);
+  }
+
+  /** Makes a closed pipeline as good as new. Its old outputs can stay, as only those of finished stages are read. */
+  reopen(parent: Context, format: Value): Pipeline {
+    this.inherit(parent);
+    this.format = format;
+    this.stage = this.inputLabel = 0;
+    this.input = null;
+    this.episodes = NO_EPISODES;
+    return this;
   }
 
   /** Begins a stage, and makes the output of the one before it `@input`. */

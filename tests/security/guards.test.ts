@@ -318,3 +318,24 @@ for ${parallel} @x in ["a", "b"] => show @x`;
     );
   });
 });
+
+describe('a verdict is remembered only if it could not differ', () => {
+  const calls = 'exe @f(a, b) = "x"\nvar secret @a = "1"\nvar secret @b = "2"\nvar reviewed @r = "3"\n';
+  const guard = (condition) => `${calls}guard before secret = when [ ${condition} => deny "refused"; * => allow ]\n`;
+
+  test.each([
+    ['another value', '@input == "2"', 'for @x in [@a, @a, @b] [ let @v = @f(@x) ]'],
+    ['another operation', '@mx.op.name == "g"', 'exe @g(x) = "y"\nfor @x in [@a, @a] [ let @v = @f(@x) ]\n@g(@a)'],
+    ['the same labels on different inputs', '!@mx.labels.includes("reviewed")', '@f("@a@r")\n@f("@a@r")\n@f(@a, @r)'],
+    ['an argument past the parameters', '@mx.labels.includes("reviewed")', '@f(@a)\n@f(@a)\n@f(1, 2, "@a@r")'],
+    ['a later pass', '@mx.for.index == 2', 'for @x in [1, 2, 3] [ let @v = @f(@a) ]'],
+    ['more calls', '@mx.tools.calls.length == 2', 'for @x in [1, 2, 3] [ let @v = @f(@a) ]'],
+  ])('%s', async (_, condition, script) => {
+    expect(await refusalOf(guard(condition) + script)).toContain('refused');
+  });
+
+  test('a guard that does something runs every time', async () => {
+    const source = `${calls}guard before secret = [\nlog "seen"\n=> allow\n]\nfor @x in [1, 2, 3] [ let @v = @f(@a) ]`;
+    expect((await run(source)).stderr).toBe('seen\n'.repeat(3));
+  });
+});

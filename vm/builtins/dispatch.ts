@@ -33,7 +33,7 @@ function noSuchMethod(data: Data, name: string): MlldError {
 }
 
 /** Gives undefined if the method does not apply to this receiver. */
-export function applyMethod(method: Method, receiver: Value, a: Data, b: Data): Data {
+function applyMethod(method: Method, receiver: Value, a: Data, b: Data): Data {
   const data = dataOf(receiver);
   if (method.string && typeof data === 'string') return method.string(data, a, b);
   if (method.array && Array.isArray(data)) return method.array(data, a, b);

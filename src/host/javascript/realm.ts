@@ -46,9 +46,11 @@ export function failureOf(thrown: unknown, source = ''): Failure {
   if (!types.isNativeError(thrown)) return { message: typeof thrown === 'string' ? thrown : format(thrown) };
   const { name, message, stack = '' } = thrown;
   const lines = source.split('\n');
+  // A syntax error has no column in its stack, but a line of carets under the source.
+  const caret = /^[ \t]*\^/.exec(stack.split('\n', 3)[2] ?? '')?.[0].length;
   const places = Array.from(stack.matchAll(new RegExp(`#${BLOCK}:(\\d+)(?::(\\d+))?`, 'g')), ([, line, column]) => ({
     line: Number(line),
-    column: Number(column ?? (lines[Number(line) - 1] ?? '').search(/\S|$/) + 1),
+    column: Number(column ?? caret ?? (lines[Number(line) - 1] ?? '').search(/\S|$/) + 1),
   }));
   const inBlock = places.find(({ line }) => line >= 1 && line <= lines.length);
   const usesAt = name === 'SyntaxError' && /@[A-Za-z_]/.test(lines[(inBlock?.line ?? 0) - 1] ?? '');
