@@ -1,0 +1,36 @@
+// What is measured: a name, how it is run, a workload, and its size in full and with --quick.
+import { compiling, joining, loading, parsing, running } from './in-process.mjs';
+import { coldProcess, wholeProcess } from './processes.mjs';
+import * as workloads from './workloads.mjs';
+
+// biome-ignore format: one benchmark a line
+export const SUITE = [
+  ['front/parse', parsing, workloads.script, 333, 4],
+  ['front/compile', compiling, workloads.script, 333, 4],
+  ['front/load', loading, workloads.script, 333, 4],
+  ['dispatch/loop', running, workloads.loop, 200_000, 40],
+  ['dispatch/calls', running, workloads.calls, 50_000, 40],
+  ['dispatch/pipeline', running, workloads.pipeline, 10_000, 40],
+  ['dispatch/records', running, workloads.records, 10_000, 40],
+  ['labels/loop', running, workloads.labelledLoop, 200_000, 40],
+  ['labels/join', joining, { answer: () => 'pii,secret,untrusted' }, 100_000, 40],
+  ['gate/no-guard', running, workloads.noGuard, 10_000, 40],
+  ['gate/50-idle-guards', running, workloads.idleGuards, 10_000, 40],
+  ['gate/matching-guard', running, workloads.matchingGuard, 10_000, 40],
+  ['gate/policy', running, workloads.policy, 10_000, 40],
+  ['fibers/parallel', running, workloads.parallel, 10_000, 40],
+  ['executors/js', running, workloads.js, 1000, 4],
+  ['executors/cmd', running, workloads.cmd, 20, 2],
+  ['executors/sh', running, workloads.sh, 20, 2],
+  ['process/hello', coldProcess, workloads.hello, 1, 1],
+  ['process/script', coldProcess, workloads.script, 333, 4],
+  ['process/loop', wholeProcess, workloads.loop, 1_000_000, 40],
+  ['process/loop-x10', wholeProcess, workloads.loop, 10_000_000, 400],
+  ['process/calls', wholeProcess, workloads.calls, 500_000, 40],
+  ['process/records', wholeProcess, workloads.records, 50_000, 40],
+  ['process/pipeline', wholeProcess, workloads.pipeline, 50_000, 40],
+  ['process/guard', wholeProcess, workloads.matchingGuard, 20_000, 40],
+  ['process/parallel', wholeProcess, workloads.parallel, 100_000, 40],
+  ['process/js', wholeProcess, workloads.js, 2000, 4],
+  ['process/cmd', wholeProcess, workloads.cmd, 100, 2],
+].map(([name, contenders, workload, size, quickSize]) => ({ name, contenders, workload, size, quickSize }));
