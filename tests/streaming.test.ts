@@ -30,7 +30,8 @@ const REPLAYS = 'stream exe @llm() = cmd { cat reply.ndjson }\n';
 
 /** Code that goes on only once the test has seen its first line, and so never ends unless that line is live. */
 async function runLive(source) {
-  const folder = project({ 'main.mld': source });
+  const folder = project();
+  writeFileSync(join(folder, 'main.mld'), source.replace('FOLDER', folder));
   const printed = { stdout: '', stderr: '' };
   const print = ({ stream, text }) => {
     printed[stream] += text;
@@ -56,6 +57,7 @@ describe('output is live', () => {
     `show sh { ${WAITS} } with { stream: true }`,
     `run stream cmd { sh -c "${WAITS}" }`,
     'run stream py {\nimport os, time\nprint("first")\nwhile not os.path.exists("seen"): time.sleep(0.01)\nprint("second")\n}',
+    'run stream node { console.log("first"); while (!require("fs").existsSync("FOLDER/seen")); void process.stdout.write("second") }',
     'for @x in [1] => @f()',
     'when true => show @f()',
     'show @f() with { timeout: 60s }',
@@ -80,6 +82,13 @@ describe('output is live', () => {
   ])('on standard error in: %s', async (way, stdout) => {
     expect(await runLive(functions + way)).toEqual({ stdout, stderr: BOTH });
   });
+});
+
+test('what JavaScript logs is streamed once, and what it returns is still its value', async () => {
+  const code = 'js { for (let n = 0; n < 300; n++) console.log(n); return "end" }';
+  const logs = Array.from({ length: 300 }, (_, n) => `${n}\n`).join('');
+  expect(await run(`show stream ${code}`)).toMatchObject({ stdout: `${logs}end\n`, stderr: '' });
+  expect(await run(`var @r = stream ${code}\nshow @r`)).toMatchObject({ stdout: 'end\n', stderr: logs });
 });
 
 test('a character that is split between writes arrives whole', async () => {

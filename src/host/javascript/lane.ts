@@ -103,6 +103,10 @@ export class Lane {
       call.settle(message);
       return;
     }
+    if (message.type === 'output') {
+      call.channel.emit?.(message.text);
+      return;
+    }
     call.isAwaiting = true;
     if (message.type === 'awaiting') return;
     const { id } = message;

@@ -10,7 +10,7 @@ export interface Program {
 
 export type Job =
   /** `program` is sent only the first time that its number is. */
-  | { kind: 'js'; number: number; program?: Program; args: Wire[]; mx?: string; env?: Environment }
+  | { kind: 'js'; number: number; program?: Program; args: Wire[]; mx?: string; env?: Environment; streams?: true }
   | ({ kind: 'native' } & Effects['native'][0]);
 
 export interface Failure {
@@ -32,4 +32,6 @@ export type FromWorker =
   | ({ type: 'settled'; id: number } & Settled)
   /** The job is waiting for something, so the thread is free for another. */
   | { type: 'awaiting'; id: number }
+  /** Part of what a streamed job logs. */
+  | { type: 'output'; id: number; text: string }
   | { type: 'callBack'; id: number; job: number; callback: number; args: Wire[] };

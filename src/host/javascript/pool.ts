@@ -145,7 +145,7 @@ export class JavaScript {
     if (request.kind === 'native') return pool.run({ realm, job: request, channel, isExclusive: false });
     const { number, program } = this.numbered(request);
     const env = Object.keys(request.env).length > 0 ? request.env : undefined;
-    const job = { kind: 'js', number, args: request.args, mx: request.mx, env } as const;
+    const job = { kind: 'js', number, args: request.args, mx: request.mx, env, streams: channel.emit && true } as const;
     // A changed environment may hold a credential, which no other code may see.
     return pool.run({
       realm,

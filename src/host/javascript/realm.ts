@@ -30,13 +30,19 @@ export class Transcript {
   stdout = '';
   stderr = '';
 
+  constructor(private readonly onOutput?: (text: string) => void) {}
+
+  write(stream: 'stdout' | 'stderr', text: string): void {
+    this[stream] += text;
+    if (stream === 'stdout' && text !== '') this.onOutput?.(text);
+  }
+
   /** Made on demand, as most code prints nothing. */
   get console(): object {
     const to =
       (stream: 'stdout' | 'stderr') =>
-      (...args: unknown[]) => {
-        this[stream] += `${format(...args)}\n`;
-      };
+      (...args: unknown[]) =>
+        this.write(stream, `${format(...args)}\n`);
     const [log, error] = [to('stdout'), to('stderr')];
     return Object.assign(Object.create(console), { log, info: log, debug: log, error, warn: error });
   }

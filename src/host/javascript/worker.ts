@@ -49,8 +49,7 @@ class Server {
     // Whatever code writes directly must not get past the gate either.
     for (const stream of ['stdout', 'stderr'] as const) {
       const write = (chunk: unknown): boolean => {
-        const transcript = this.origin.getStore()?.transcript;
-        if (transcript) transcript[stream] += String(chunk);
+        this.origin.getStore()?.transcript.write(stream, String(chunk));
         return true;
       };
       Object.defineProperty(process, stream, {
@@ -96,7 +95,8 @@ class Server {
   private run(id: number, realmId: number, job: Job): void {
     const realm = this.realms.get(realmId) ?? new Realm();
     this.realms.set(realmId, realm);
-    const transcript = new Transcript();
+    const streams = job.kind === 'js' && job.streams;
+    const transcript = new Transcript(streams ? (text) => this.line.send({ type: 'output', id, text }) : undefined);
     if (this.failedLate.delete(realm)) transcript.stderr = LATE_FAILURE;
     // An imported package lives on between its calls, so these are not put back.
     if (job.kind === 'native') for (const name of job.sealed ?? []) delete process.env[name];
