@@ -20,6 +20,7 @@ const LAZY_LIBRARIES = [
   'js-yaml',
   'json5',
   'picomatch',
+  'semver',
   'tinyglobby',
   'yaml',
 ];

@@ -1,0 +1,66 @@
+// mlld-lock.json: what each registry module resolved to, and its hash.
+import { join } from 'node:path';
+import { MlldError } from '../../vm/errors.ts';
+import { type Dict, isDict } from '../../vm/values/value.ts';
+import { statOf } from '../host/files.ts';
+import { fieldsOf, readJsonObject } from './config.ts';
+import { bareHash } from './hashes.ts';
+import { changeJson } from './stored-json.ts';
+
+const VERSION = 1;
+
+export type LockEntry = {
+  /** What was asked for: `latest`, a tag, a range or one version. */
+  version: string;
+  /** What that came to. Old files lack it. */
+  registryVersion?: string;
+  /** The hex SHA-256 of the entry file. */
+  resolved: string;
+  integrity: string;
+  source: string;
+  sourceUrl?: string;
+  /** For a directory module, the hash of all its files. */
+  contentHash?: string;
+  fetchedAt: string;
+};
+
+const ENTRY = { version: 'text', registryVersion: 'text', resolved: 'text', integrity: 'text' } as const;
+
+function lockFile(root: string): string {
+  const [current, old] = ['mlld-lock.json', 'mlld.lock.json'].map((name) => join(root, name));
+  return statOf(current) || !statOf(old) ? current : old;
+}
+
+function modulesIn(stored: Dict, path: string): Dict {
+  const shape = { lockfileVersion: 'count', modules: 'object' } as const;
+  const { lockfileVersion = VERSION, modules = {} } = fieldsOf(stored, shape, path);
+  if (lockfileVersion <= VERSION) return modules;
+  throw new MlldError('LOCK_FILE', `${path} is of version ${lockfileVersion}, and this mlld reads version ${VERSION}`);
+}
+
+export function readLock(root: string): Map<string, LockEntry> {
+  const path = lockFile(root);
+  const entries = Object.entries(modulesIn(readJsonObject(path), path)).map(([name, data]): [string, LockEntry] => {
+    const stored = isDict(data) ? data : {};
+    const { version = 'latest', resolved, integrity } = fieldsOf(stored, ENTRY, `${name} of ${path}`);
+    const hash = bareHash(resolved) ?? bareHash(integrity);
+    if (hash) return [name, { ...(stored as LockEntry), version, resolved: hash }];
+    throw new MlldError('LOCK_FILE', `${name} in ${path} has no SHA-256 hash`, {
+      hint: `Delete that entry, then run: mlld install ${name}`,
+    });
+  });
+  return new Map(entries);
+}
+
+/** Sets entries, or removes those that are null. With no changes, it makes an empty lock file if there is none. */
+export function changeLock(root: string, changes: Readonly<Record<string, LockEntry | null>> = {}): Promise<void> {
+  const path = lockFile(root);
+  return changeJson(path, (stored) => {
+    if (stored.modules && Object.keys(changes).length === 0) return;
+    const now = new Date().toISOString();
+    const modules = Object.entries({ ...modulesIn(stored, path), ...changes }).filter(([, entry]) => entry !== null);
+    stored.lockfileVersion = VERSION;
+    stored.modules = Object.fromEntries(modules.sort(([a], [b]) => (a < b ? -1 : 1)));
+    stored.metadata = { createdAt: now, ...(isDict(stored.metadata) && stored.metadata), updatedAt: now };
+  });
+}

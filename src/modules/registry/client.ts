@@ -1,0 +1,161 @@
+// A registry is static files: an index, a file for each version, and the sources that those point to.
+import { parseJson } from '../../../vm/builtins/parsers.ts';
+import { fromData, MlldError } from '../../../vm/errors.ts';
+import { type Dict, getKey, isDict } from '../../../vm/values/value.ts';
+import {
+  type HttpOptions,
+  parseAddress,
+  request,
+  send,
+  shownAddress,
+  successful,
+  textOfResponse,
+} from '../../host/http.ts';
+import { fieldsOf } from '../config.ts';
+import { bareHash, type Files, hashOf, hashOfFiles } from '../hashes.ts';
+import { withoutSlash } from './addresses.ts';
+import { highestOf, isTag, type Reference } from './references.ts';
+
+const MAX_FILES = 500;
+const MAX_MODULE_BYTES = 64 * 1024 * 1024;
+
+/** The name that a module of one file has among its files. */
+export const SINGLE_FILE = 'content.mld';
+
+const LISTING = { version: 'text', availableVersions: 'texts', tags: 'textsByName' } as const;
+
+const RELEASE = {
+  type: 'text',
+  'source.type': 'text',
+  'source.url': 'text',
+  'source.baseUrl': 'text',
+  'source.files': 'texts',
+  'source.entryPoint': 'text',
+  'source.contentHash': 'text',
+} as const;
+
+/** One version of a module. */
+export interface Release {
+  name: string;
+  version: string;
+  /** All that the registry says of it. */
+  details: Dict;
+}
+
+export interface Download {
+  /** `library`, `app`, `command`, `skill` or `environment`. */
+  type: string;
+  isDirectory: boolean;
+  files: Files;
+  entry: string;
+  entryUrl: string;
+  contentHash: string;
+}
+
+/** Whether a path that someone else wrote stays inside the folder that it is joined to. */
+export const staysInside = (path: string): boolean =>
+  !/[\\\0]/.test(path) && path.split('/').every((part) => !['', '.', '..'].includes(part));
+
+export const addressIn = (folder: string, path: string): string =>
+  `${withoutSlash(folder)}/${path.split('/').map(encodeURIComponent).join('/')}`;
+
+export class Registry {
+  private index: Promise<Dict> | undefined;
+
+  /** `options` go to the registry's own origin, and to no other that it names. */
+  constructor(
+    readonly address: string,
+    private readonly options: HttpOptions = {},
+    private readonly hop = send,
+  ) {}
+
+  /** The index's entry for a module, which describes its latest version. Undefined if it has none. */
+  async find(name: string): Promise<Dict | undefined> {
+    const entry = getKey(await this.modules(), name);
+    return isDict(entry) ? entry : undefined;
+  }
+
+  async release({ name, wanted = 'latest' }: Reference): Promise<Release> {
+    const entry = await this.find(name);
+    if (!entry) {
+      throw new MlldError('MODULE_NOT_FOUND', `Module ${fromData(name)} not found in the registry`, {
+        near: { name, candidates: Object.keys(await this.modules()) },
+      });
+    }
+    const { version: listed = '1.0.0', availableVersions = [listed], tags = {} } = fieldsOf(entry, LISTING, name);
+    const version = isTag(wanted)
+      ? ((getKey(tags, wanted) as string | undefined) ?? (wanted === 'latest' && highestOf(availableVersions)))
+      : highestOf(availableVersions, wanted);
+    if (!version) {
+      throw new MlldError('VERSION_NOT_FOUND', `No version matching '${fromData(wanted)}' for ${fromData(name)}`, {
+        notes: [
+          { text: `Available versions: ${availableVersions.join(', ')}` },
+          { text: `Available tags: ${Object.keys(tags).join(', ') || 'none'}` },
+        ],
+      });
+    }
+    if (version === listed) return { name, version, details: entry };
+    const own = await this.json(`modules/${name.slice(1)}/${version}.json`);
+    return { name, version, details: { ...entry, source: undefined, dependencies: undefined, ...own } };
+  }
+
+  /** Every file of a release, checked against the registry's hash. */
+  async download({ name, version, details }: Release): Promise<Download> {
+    const title = `${name}@${version}`;
+    const fields = fieldsOf(details, RELEASE, `the registry's entry for ${title}`);
+    const refuse = (fault: string): never => {
+      throw new MlldError('BAD_MODULE', `Cannot install ${title}: ${fault}`);
+    };
+    const isDirectory = fields['source.type'] === 'directory';
+    const contentHash = bareHash(fields['source.contentHash']) ?? refuse('the registry gives no SHA-256 hash for it');
+    const place = fields[isDirectory ? 'source.baseUrl' : 'source.url'] ?? refuse('the registry gives no address');
+    const entry = isDirectory ? (fields['source.entryPoint'] ?? 'index.mld') : SINGLE_FILE;
+    const paths = isDirectory ? (fields['source.files'] ?? []) : [entry];
+    if (paths.length > MAX_FILES) refuse(`it has more than ${MAX_FILES} files`);
+    for (const path of paths) if (!staysInside(path)) refuse(`the path ${JSON.stringify(path)} leaves its folder`);
+    if (!paths.includes(entry)) refuse(`its entry point, ${entry}, is not among its files`);
+
+    const urlOf = (path: string): string => (isDirectory ? addressIn(place, path) : place);
+    const files = new Map<string, Buffer>();
+    let size = 0;
+    for (const path of paths) {
+      const { body } = await this.get(urlOf(path));
+      if ((size += body.length) > MAX_MODULE_BYTES) refuse(`it is larger than ${MAX_MODULE_BYTES / 1024 / 1024} MB`);
+      files.set(path, body);
+    }
+    const found = isDirectory ? hashOfFiles(files) : hashOf(files.get(entry) as Buffer);
+    if (found !== contentHash) throw hashMismatch(title, 'the registry', contentHash, found);
+    return { type: fields.type ?? 'library', isDirectory, files, entry, entryUrl: urlOf(entry), contentHash };
+  }
+
+  private modules(): Promise<Dict> {
+    this.index ??= this.json('modules.json').then(
+      ({ modules }) => {
+        if (isDict(modules)) return modules;
+        throw new MlldError('BAD_REGISTRY', `${shownAddress(this.address)}/modules.json lists no modules`);
+      },
+      (error) => {
+        this.index = undefined;
+        throw error;
+      },
+    );
+    return this.index;
+  }
+
+  private async get(url: string) {
+    const isOwn = url.startsWith(`${parseAddress(this.address).origin}/`);
+    return successful(await request(url, isOwn ? this.options : { ...this.options, headers: undefined }, this.hop));
+  }
+
+  private async json(path: string): Promise<Dict> {
+    const url = addressIn(this.address, path);
+    const data = parseJson(textOfResponse(await this.get(url)), `${shownAddress(url)} is not valid JSON`);
+    return isDict(data) ? data : {};
+  }
+}
+
+export const hashMismatch = (title: string, authority: string, expected: string, found: string, hint?: string) =>
+  new MlldError('INTEGRITY', `The download of ${title} does not match its hash in ${authority}`, {
+    notes: [{ text: `expected ${expected}` }, { text: `found    ${found}` }],
+    hint,
+  });
