@@ -40,7 +40,7 @@ export function parseArguments(words: string[], known: Flags, takesPayload = fal
   let isOurs = true;
   for (let at = 0; at < words.length; at++) {
     const word = words[at];
-    if (word === '--' || !isFlag(word)) {
+    if (word === '--' || !isFlag(word) || !(isOurs || takesPayload)) {
       if (word === '--') isOurs = false;
       else parsed.positionals.push(word);
       continue;

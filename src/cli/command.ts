@@ -11,6 +11,8 @@ export interface Command {
 
 export interface CommandEntry {
   usage: string;
+  /** Other names for it. */
+  aliases?: readonly string[];
   summary: string;
   load(): Command | Promise<Command>;
 }

@@ -1,5 +1,6 @@
 import { BATCH_COMMANDS } from '../batch/commands.ts';
 import { JOB_COMMANDS } from '../jobs/commands.ts';
+import { AUTHORING_COMMANDS } from './authoring-commands.ts';
 import type { CommandEntry } from './command.ts';
 import { SECURITY_COMMANDS } from './security/commands.ts';
 
@@ -8,6 +9,7 @@ export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
   ...JOB_COMMANDS,
   ...BATCH_COMMANDS,
   ...SECURITY_COMMANDS,
+  ...AUTHORING_COMMANDS,
   checkpoint: {
     usage: 'checkpoint list|inspect|clean SCRIPT',
     summary: "Show or delete the stored results of a script's llm calls",
@@ -24,3 +26,8 @@ export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
     load: async () => (await import('./bytecode.ts')).disasm,
   },
 };
+
+export const commandNamed = (word: string): CommandEntry | undefined =>
+  Object.hasOwn(COMMANDS, word)
+    ? COMMANDS[word]
+    : Object.values(COMMANDS).find(({ aliases }) => aliases?.includes(word));

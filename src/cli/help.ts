@@ -1,11 +1,25 @@
 import type { Flags } from './arguments.ts';
 import type { CommandEntry } from './command.ts';
 import { COMMANDS } from './commands.ts';
+import { table } from './table.ts';
 
-function table(rows: string[][]): string {
-  const width = Math.max(...rows.map(([left]) => left.length));
-  return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`).join('\n');
-}
+/** A command that is in none of these is listed last. */
+const GROUPS: Readonly<Record<string, string>> = {
+  Running: 'run batch worker checkpoint compile disasm',
+  Writing: 'quickstart howto validate test language-server',
+  Projects: 'init setup alias vars',
+  Modules: 'install update outdated ls info docs clean module publish auth',
+  Security: 'audit verify keychain',
+  Serving: 'mcp live',
+  'Coding agents': 'skill plugin mcp-dev',
+};
+
+const SCRIPT_USAGES = [
+  ['mlld FILE [--name value …]', 'Run a script; flags that mlld does not know become @input.cli'],
+  ['mlld -e CODE', 'Run some code'],
+  ['mlldx …', 'The same as mlld --ephemeral …'],
+  ['mlld COMMAND --help', 'Show the options of a command'],
+];
 
 function flagTable(flags: Flags): string {
   return table(
@@ -16,13 +30,29 @@ function flagTable(flags: Flags): string {
   );
 }
 
+function commandTables(): string[] {
+  const names = Object.keys(COMMANDS);
+  const groups = Object.entries(GROUPS).map(([title, members]) => ({
+    title,
+    members: members.split(' ').filter((name) => names.includes(name)),
+  }));
+  const others = names.filter((name) => !groups.some(({ members }) => members.includes(name)));
+  const width = Math.max(...names.map((name) => name.length));
+  return [...groups, { title: 'Other commands', members: others }].flatMap(({ title, members }) => {
+    const rows = members.map((name) => [name, COMMANDS[name].summary]);
+    return rows.length > 0 ? `${title}:\n${table(rows, width)}` : [];
+  });
+}
+
 export function helpFor(entry: CommandEntry | undefined, flags: Flags): string {
-  if (entry) return `${entry.summary}\n\nUsage: mlld ${entry.usage}\n\nOptions:\n${flagTable(flags)}\n`;
-  const usages = [
-    ['mlld FILE [--name value …]', 'Run a .mld, .mld.md or .mldc file; other flags become @input.cli'],
-    ['mlld -e CODE', 'Run some code'],
-    ['mlldx …', 'The same as mlld --ephemeral …'],
-    ...Object.values(COMMANDS).map(({ usage, summary }) => [`mlld ${usage}`, summary]),
-  ];
-  return `mlld runs scripts that orchestrate language models.\n\nUsage:\n${table(usages)}\n\nOptions:\n${flagTable(flags)}\n`;
+  const also = entry?.aliases ? `\nAlso:  ${entry.aliases.map((name) => `mlld ${name}`).join(', ')}` : '';
+  const paragraphs = entry
+    ? [entry.summary, `Usage: mlld ${entry.usage}${also}`, `Options:\n${flagTable(flags)}`]
+    : [
+        'mlld runs scripts that orchestrate language models.',
+        `Usage:\n${table(SCRIPT_USAGES)}`,
+        ...commandTables(),
+        `Options of a script:\n${flagTable(flags)}`,
+      ];
+  return `${paragraphs.join('\n\n')}\n`;
 }

@@ -1,7 +1,7 @@
 import { VERSION } from '../installation.ts';
 import { type Arguments, parseArguments } from './arguments.ts';
 import { COMMON_FLAGS, type Command } from './command.ts';
-import { COMMANDS } from './commands.ts';
+import { commandNamed } from './commands.ts';
 import { runScript } from './run-script.ts';
 import { Terminal } from './terminal.ts';
 
@@ -20,7 +20,7 @@ export async function main(words: string[]): Promise<number> {
   const terminal = new Terminal();
   let args: Arguments | undefined;
   try {
-    const entry = Object.hasOwn(COMMANDS, words[0]) ? COMMANDS[words[0]] : undefined;
+    const entry = commandNamed(words[0]);
     const command = entry ? await entry.load() : runScript;
     const flags = { ...command.flags, ...COMMON_FLAGS };
     args = parseArguments(words.slice(entry ? 1 : 0), flags, command.takesPayload);

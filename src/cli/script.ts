@@ -40,7 +40,11 @@ export async function loadScript(args: Arguments, commands: string[] = []): Prom
   const isFile = code === undefined && !/^(?:https?:\/\/|\/dev\/stdin$)/.test(file);
   if (isFile && !statOf(path)) {
     const near = { name: basename(path), candidates: [...namesIn(dirname(path)), ...commands] };
-    throw new MlldError('FILE_NOT_FOUND', `File not found: ${file}`, { near });
+    const mayBeCommand = commands.length > 0 && /^[a-z-]+$/i.test(file);
+    throw new MlldError('FILE_NOT_FOUND', `${mayBeCommand ? 'No such command or file' : 'File not found'}: ${file}`, {
+      near,
+      hint: mayBeCommand ? 'mlld --help lists the commands' : undefined,
+    });
   }
   if (stray !== undefined) throw usageError(`Unknown option: ${stray}`);
   const compile = async (source: Source, at = path): Promise<Program> =>

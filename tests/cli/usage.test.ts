@@ -12,7 +12,7 @@ describe('the command line', () => {
   });
 
   test('--help lists the commands, and the options of each', () => {
-    expect(mlld(project(), ['--help']).stdout).toMatch(/mlld compile[\s\S]*mlld disasm[\s\S]*--no-cache/);
+    expect(mlld(project(), ['--help']).stdout).toMatch(/ {2}compile [\s\S]* {2}disasm [\s\S]*--no-cache/);
     expect(mlld(project(), ['compile', '--help']).stdout).toContain('--output');
   });
 

@@ -1,0 +1,21 @@
+import type { CommandEntry } from './command.ts';
+
+export const AUTHORING_COMMANDS: Readonly<Record<string, CommandEntry>> = {
+  howto: {
+    usage: 'howto [TOPIC | grep TEXT]',
+    aliases: ['ht'],
+    summary: 'Read or search the manual',
+    load: async () => (await import('../manual/howto.ts')).howto,
+  },
+  quickstart: {
+    usage: 'quickstart',
+    aliases: ['qs'],
+    summary: 'Print a short introduction, written for a model',
+    load: async () => (await import('../manual/howto.ts')).quickstart,
+  },
+  test: {
+    usage: 'test [FILE|FOLDER|PATTERN…]',
+    summary: 'Run *.test.mld files, or the cases of mklang machines',
+    load: async () => (await import('../testing/command.ts')).test,
+  },
+};
