@@ -1,9 +1,18 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, readFileSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { linesIn, resultsOf, startMlld } from './support/batch.ts';
 import { mlld } from './support/command.ts';
+import { modelServer } from './support/model-server.ts';
 import { project } from './support/project.ts';
+
+/** A project in which `claude` is this shell script. */
+function withClaude(script, files = {}) {
+  const folder = project({ ...files, 'bin/claude': `#!/bin/sh\n${script}\n` });
+  chmodSync(join(folder, 'bin/claude'), 0o755);
+  return { folder, env: { PATH: join(folder, 'bin') + delimiter + process.env.PATH } };
+}
 
 test('review-prompt.mld puts the files of a folder into a prompt', () => {
   const { status, stdout, stderr } = mlld(project(), [resolve('examples/review-prompt.mld')]);
@@ -18,16 +27,109 @@ test('review-prompt.mld refuses a folder with nothing to review', () => {
   expect(result).toEqual({ status: 1, stdout: '', stderr: expect.stringContaining('No TypeScript files in nowhere') });
 });
 
-test('standup.mld gives recent commits to `claude -p` as one argument', () => {
-  const folder = project({ 'bin/claude': '#!/bin/sh\nprintf "%s arguments, %s: %s" "$#" "$1" "$2"\n' });
-  chmodSync(join(folder, 'bin/claude'), 0o755);
+test('standup.mld gives recent commits to `claude -p` as one argument, and can be replayed', () => {
+  const { folder, env } = withClaude('printf "%s arguments, %s: %s" "$#" "$1" "$2"');
   const subject = 'Quote "this"; $(and) `that`';
   const identity = ['-c', 'user.name=test', '-c', 'user.email=test@example.test', '-c', 'commit.gpgsign=false'];
   execFileSync('git', ['init', '-q'], { cwd: folder });
   execFileSync('git', [...identity, 'commit', '-q', '--allow-empty', '-m', subject], { cwd: folder });
-  const env = { PATH: join(folder, 'bin') + delimiter + process.env.PATH };
-  const { stdout, stderr } = mlld(folder, [resolve('examples/standup.mld'), '--repo', folder], { env });
+  const standup = [resolve('examples/standup.mld'), '--repo', folder];
+  const { stdout, stderr } = mlld(folder, [...standup, '--record', 'run.jsonl'], { env });
   expect(stderr).toBe('');
   expect(stdout).toMatch(/^2 arguments, -p: Summarise/);
   expect(stdout).toContain(subject);
+  expect(mlld(folder, [...standup, '--replay', 'run.jsonl'], { env: { PATH: '' } }).stdout).toBe(stdout);
+});
+
+describe('impact.mld', () => {
+  const impact = (folder, ...args) => mlld(folder, [resolve('examples/impact.mld'), ...args]);
+
+  test('finds a definition and its users across files and languages', () => {
+    const folder = project({
+      'src/tax.py': 'def rate():\n    return 0.2\n\ndef unrelated():\n    return 1\n',
+      'src/shop/cart.ts': 'const a = 1;\nexport function total(n) { return n * rate(); }\n',
+    });
+    const { stdout, stderr } = impact(folder, '--name', 'rate', '--files', join(folder, 'src/**/*.*'));
+    expect(stderr).toBe('');
+    expect(stdout).toMatch(/### rate \(.*tax.py:1\)\n\n```\ndef rate.*## Users: 1.*### total \(.*cart.ts:2\)/s);
+    expect(stdout).not.toContain('unrelated');
+  });
+
+  test('runs as its comment says', () => {
+    expect(impact(project(), '--name', 'displayOf').stdout).toContain('### displayOf (./vm/values/text.ts:');
+  });
+});
+
+describe('translate.mld', () => {
+  /** Shouts the page. It keeps the link's case only when the prompt names it, and fails on the guide while `down` exists. */
+  const CLAUDE = `page=$(cat); echo "$page" | head -n 1 >> "$HOME.calls"
+    case "$page" in *Guide*) [ -e "$HOME.down" ] && exit 3;; esac
+    case "$2" in *"Keep these"*) echo "$page" | sed 's/^# /# FR /';; *) echo "$page" | tr a-z A-Z;; esac`;
+
+  test('asks again for a lost link, and after a failure pays only for what is left', () => {
+    const { folder, env } = withClaude(CLAUDE, { '.home.down': '', 'package.json': '{}' });
+    cpSync('examples/translate', folder, { recursive: true });
+    const translate = () => mlld(folder, ['translate.mld', '--language', 'French'], { env });
+    const callsFor = (title) => linesIn(folder, '.home.calls').filter((line) => line.includes(title)).length;
+
+    expect(translate()).toMatchObject({ status: 1, stderr: expect.stringContaining('1 of 2 pages failed') });
+    const page = readFileSync(join(folder, 'pages/install.md'), 'utf8');
+    expect(readFileSync(join(folder, 'pages/French/install.md'), 'utf8')).toBe(page.replace('# ', '# FR '));
+    expect(callsFor('Install')).toBe(2);
+
+    rmSync(join(folder, '.home.down'));
+    expect(translate()).toMatchObject({ status: 0, stdout: 'Translated 2 pages into French\n' });
+    expect(callsFor('Install')).toBe(2);
+  });
+});
+
+describe('ask-logs.mld', () => {
+  function ask(script) {
+    const { folder, env } = withClaude('printf %s "$2" > prompt.txt; cat answer.sh', {
+      'answer.sh': script,
+      'package.json': '{}',
+    });
+    cpSync('examples/ask-logs', folder, { recursive: true });
+    return { folder, ...mlld(folder, ['ask-logs.mld', '--question', 'Which path fails most?'], { env }) };
+  }
+
+  test("runs the model's script on the logs, and shows the model no address", () => {
+    const { folder, stdout } = ask(`awk '$5 == 500 { print $4 }' /logs/* | sort | uniq -c | sort -rn | head -n 1`);
+    expect(stdout.trim()).toBe('2 /export');
+    const prompt = readFileSync(join(folder, 'prompt.txt'), 'utf8');
+    expect(prompt).toContain('0.0.0.0 POST /export');
+    expect(prompt).not.toContain('198.51.100.7');
+  });
+
+  test("keeps the project's other files from the script, and its writes from the disk", () => {
+    const { folder, stdout } = ask('echo x > note.txt; cat package.json || echo unreadable');
+    expect(stdout).toBe('unreadable\n');
+    expect(existsSync(join(folder, 'note.txt'))).toBe(false);
+  });
+});
+
+describe('triage.mld', () => {
+  async function triage(server, edit = (script) => script) {
+    const folder = project({ 'triage.mld': edit(readFileSync('examples/triage/triage.mld', 'utf8')) });
+    const flags = ['--inputs', resolve('examples/triage/tickets.csv'), '--label', 'email=pii', '-j', '1'];
+    return resultsOf(await startMlld(folder, ['batch', 'triage.mld', ...flags], server.env).ended);
+  }
+
+  test('sorts each row, and asks again after an answer that names no team', async () => {
+    const answers = ['{"team":"billing","urgent":true}', 'No idea', 'It is {"team":"bugs"}', '{"team":"sales"}'];
+    const server = await modelServer(...answers.map((answer) => ({ pieces: [answer] })));
+    expect((await triage(server)).map((row) => row.output ?? row.error)).toEqual([
+      '101 billing (urgent)\n',
+      '102 bugs\n',
+      '103 sales\n',
+    ]);
+    expect(server.requests[2].body.system).toContain('not valid: No idea');
+  });
+
+  test('sends nothing once the prompt holds the email address', async () => {
+    const server = await modelServer();
+    const [row] = await triage(server, (script) => script.replace('Subject:', '@ticket.email'));
+    expect(row.error).toContain("Label 'pii' cannot flow to 'net:w'");
+    expect(server.requests).toEqual([]);
+  });
 });
