@@ -19,6 +19,8 @@ export interface Ending {
 export interface ExecutionOptions extends RunOptions, Omit<NodeHostOptions, 'folder'> {
   /** Puts another Host around the real one. */
   wrapHost?(host: Host): Host;
+  /** Puts another Host inside the boxes and outside the ledger, to keep files somewhere other than the disk. */
+  wrapFiles?(host: Host): Host;
   /** The run keeps nothing of its own on disk: no cache, ledger or checkpoint. */
   ephemeral?: boolean;
   /** Awaited by whoever started the run, however it ends, once its children are gone. */
@@ -37,15 +39,21 @@ function countFrom(env: NodeJS.ProcessEnv, name: string): number | undefined {
 export class Execution {
   readonly host: NodeHost;
   readonly run: Run;
+  private isClosed = false;
 
   constructor(
     private readonly program: Program,
     options: ExecutionOptions,
   ) {
-    const { env, ephemeral = isOn(env.MLLD_EPHEMERAL), wrapHost = (host) => host } = options;
+    const {
+      env,
+      ephemeral = isOn(env.MLLD_EPHEMERAL),
+      wrapHost = (host) => host,
+      wrapFiles = (host) => host,
+    } = options;
     this.host = new NodeHost({ ...options, folder: dirname(program.path) });
     const root = (): string => this.host.root;
-    const world = withBoxes(withSecurity(withEmbedded(this.host, program), root, env, ephemeral), root, env);
+    const world = withBoxes(wrapFiles(withSecurity(withEmbedded(this.host, program), root, env, ephemeral)), root, env);
     this.run = new Run(wrapHost(world), {
       recursionDepth: countFrom(env, 'MLLD_RECURSION_DEPTH'),
       parallelLimit: countFrom(env, 'MLLD_PARALLEL_LIMIT'),
@@ -56,6 +64,13 @@ export class Execution {
   async start(): Promise<Module> {
     const { chunk, path } = this.program;
     if (chunk.usesJavaScript) await this.host.prepareJavaScript();
-    return this.run.start(chunk, path);
+    return this.isClosed ? new Promise(() => {}) : this.run.start(chunk, path);
+  }
+
+  /** Ends whatever still runs, for a process that goes on afterwards. If `start` has not settled, it never does. */
+  close(): Promise<void> {
+    this.isClosed = true;
+    this.run.cancel();
+    return this.host.close();
   }
 }

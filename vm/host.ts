@@ -88,14 +88,28 @@ export interface FileContent {
   diff?: string;
 }
 
+export interface DeniedOperation {
+  /** A function's name, or else the operation's type. */
+  operation: string;
+  /** A function's arguments by name, with the secret ones withheld. */
+  args: Record<string, Data> | null;
+}
+
 export type Imported =
   | { kind: 'module' | 'template'; path: string; chunk: Chunk }
   | { kind: 'data'; path: string; text: string }
   | { kind: 'folder'; path: string; entries: [key: string, Imported][] };
 
+/** What goes with the data that a script gives out. */
+interface Provenance {
+  labels: readonly string[];
+  /** The files and commands that it came from. */
+  sources?: readonly string[];
+}
+
 /** Each kind of request, as `[what is asked, what is answered]`. */
 export interface Effects extends BoxEffects, CheckpointEffects, StreamingEffects {
-  print: [{ stream: 'stdout' | 'stderr'; text: string; labels: readonly string[] }, undefined];
+  print: [Provenance & { stream: 'stdout' | 'stderr'; text: string; isProse?: boolean }, undefined];
   sleep: [{ milliseconds: number }, undefined];
   now: [object, string];
   root: [object, string];
@@ -137,18 +151,18 @@ export interface Effects extends BoxEffects, CheckpointEffects, StreamingEffects
     { paths: string[]; near?: ErrorDetails['near']; isFolder?: boolean },
   ];
   read: [{ paths: string[]; withDefinitions: boolean; labels?: readonly string[] }, FileContent[]];
-  write: [{ path: string; text: string; append: boolean; labels: readonly string[]; writer: string }, undefined];
+  write: [Provenance & { path: string; text: string; append: boolean; writer: string }, undefined];
   /** The labels recorded for any of these paths, which need not be files. */
   labels: [{ paths: string[] }, string[]];
   /** Each path with its symbolic links resolved, as far as it exists. */
   resolve: [{ paths: string[] }, string[]];
-  /** A security event for the ledger. It holds no values. */
-  audit: [{ event: string; fields: Record<string, Data> }, undefined];
+  /** A security event for the ledger. Its fields hold no values. `denied` is for an embedder, and is never stored. */
+  audit: [{ event: string; fields: Record<string, Data>; denied?: DeniedOperation }, undefined];
   signature: [
     { action: 'sign' | 'verify'; name: string; text: string; by?: string; labels?: readonly string[] },
     { verified: boolean; error?: string },
   ];
-  state: [{ path: string; value: Data; labels: readonly string[] }, undefined];
+  state: [Provenance & { path: string; value: Data }, undefined];
   import: [
     { specifier: string; from: string; spec: ImportSpec; skipDirs?: string[]; labels?: readonly string[] },
     Imported,

@@ -8,11 +8,6 @@ import type { Program } from '../modules/program.ts';
 import { Execution } from '../run.ts';
 import type { Outcome, Task } from './outcome.ts';
 
-function end(execution: Execution): Promise<void> {
-  execution.run.cancel();
-  return execution.host.close();
-}
-
 export class LocalRunner {
   /** A copy, as each read of `process.env` is a call into the system. */
   private readonly env = { ...process.env };
@@ -40,7 +35,7 @@ export class LocalRunner {
     });
     this.running.add(execution);
     const error = await execution.start().then(() => undefined, toMlldError);
-    await end(execution);
+    await execution.close();
     this.running.delete(execution);
     // A secret error says nothing of its data.
     if (error && !error.secret) for (const label of execution.run.table.names(error.label)) carried.add(label);
@@ -60,7 +55,7 @@ export class LocalRunner {
   /** Cancels the rows that are running, which then never settle, and ends their processes. */
   async close(): Promise<void> {
     this.isClosed = true;
-    await Promise.all(Array.from(this.running, end));
+    await Promise.all(Array.from(this.running, (execution) => execution.close()));
     await this.pool.close();
   }
 }

@@ -57,9 +57,10 @@ export class CheckpointFolder {
   constructor(
     root: string,
     readonly name: string,
+    parent = join(root, '.llm', 'checkpoints'),
   ) {
     // Whatever the name, it is one folder inside this one.
-    this.path = join(root, '.llm', 'checkpoints', name.replace(/^\.*$|\//g, '_'));
+    this.path = join(parent, name.replace(/^\.*$|\//g, '_'));
     this.manifestFile = join(this.path, 'manifest.json');
     this.indexFile = join(this.path, 'llm-cache.jsonl');
   }

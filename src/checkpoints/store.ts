@@ -13,8 +13,12 @@ export type CheckpointRequest = Request<keyof CheckpointEffects>;
 
 export interface StoreOptions {
   program: Program;
-  /** The name that `mlld run` was given, if it was. */
+  /** What to file them under, if not the script's own name. */
   name?: string;
+  /** The project that they belong to, if not the script's. */
+  root?: string;
+  /** Holds each script's folder, in place of the project's `.llm/checkpoints`. */
+  parent?: string;
   /** '' for a bare `--resume`. */
   resume?: string;
   fork?: string;
@@ -31,11 +35,11 @@ interface Earlier {
 }
 
 /** The folder of a script that is given by its name or by its path. */
-export function folderNamed(script: string, root: string): CheckpointFolder {
+export function folderNamed(script: string, root: string, parent?: string): CheckpointFolder {
   const path = resolve(script);
-  if (statOf(path)?.isFile()) return new CheckpointFolder(findProjectRoot(dirname(path)), scriptNameOf(path));
-  const exact = new CheckpointFolder(root, script);
-  return exact.exists ? exact : new CheckpointFolder(root, scriptNameOf(script));
+  if (statOf(path)?.isFile()) return new CheckpointFolder(findProjectRoot(dirname(path)), scriptNameOf(path), parent);
+  const exact = new CheckpointFolder(root, script, parent);
+  return exact.exists ? exact : new CheckpointFolder(root, scriptNameOf(script), parent);
 }
 
 const open = (folder: CheckpointFolder): Earlier => ({
@@ -59,12 +63,11 @@ export class CheckpointStore {
 
   /** What a flag asks for is done or is an error. Otherwise, trouble with the files is only a warning. */
   constructor(private readonly options: StoreOptions) {
-    const { program, name = scriptNameOf(program.path), resume, fork, isFresh } = options;
-    // A named script may be shared by many projects, and its results belong to the one that ran it.
-    const root = findProjectRoot(options.name === undefined ? dirname(program.path) : process.cwd());
-    this.folder = new CheckpointFolder(root, name);
+    const { program, name = scriptNameOf(program.path), parent, resume, fork, isFresh } = options;
+    const root = options.root ?? findProjectRoot(dirname(program.path));
+    this.folder = new CheckpointFolder(root, name, parent);
     this.manifest = { version: FORMAT_VERSION, scriptName: name, created: new Date().toISOString() };
-    if (fork !== undefined) this.sources.push(this.openFork(folderNamed(fork, root)));
+    if (fork !== undefined) this.sources.push(this.openFork(folderNamed(fork, root, parent)));
     if (isFresh) this.folder.clear();
     const openOwn = (): true => {
       const own = open(this.folder);

@@ -14,6 +14,8 @@ import type { Processes } from './processes.ts';
 export interface NodeHostOptions {
   /** The folder of the script. */
   folder: string;
+  /** The project root, if it is not to be looked for from that folder. */
+  root?: string;
   env: NodeJS.ProcessEnv;
   compiler: Compiler;
   print(request: Request<'print'>): void;
@@ -78,7 +80,7 @@ export class NodeHost implements Host {
   }
 
   get root(): string {
-    this.knownRoot ??= findProjectRoot(this.options.folder);
+    this.knownRoot ??= this.options.root ?? findProjectRoot(this.options.folder);
     return this.knownRoot;
   }
 

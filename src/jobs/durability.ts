@@ -1,7 +1,8 @@
 // Checkpoints, and recording and replaying a run.
 import type { Request } from '../../vm/host.ts';
-import type { CheckpointRequest, CheckpointStore } from '../checkpoints/store.ts';
+import type { CheckpointRequest, CheckpointStore, StoreOptions } from '../checkpoints/store.ts';
 import { usageError } from '../cli/arguments.ts';
+import { findProjectRoot } from '../host/files.ts';
 import { andThen, type Later } from '../host/security/later.ts';
 import type { ExecutionOptions } from '../run.ts';
 import { intercepting, type Job, type RunFeature } from './feature.ts';
@@ -26,30 +27,40 @@ function checkFlags({ ephemeral }: ExecutionOptions, { args: { flags } }: Job): 
   if (flags.has('record-secrets') && !flags.has('record')) throw usageError('--record-secrets needs --record FILE');
 }
 
-async function withCheckpoints(options: ExecutionOptions, { args, program, name }: Job): Promise<ExecutionOptions> {
-  const { flags } = args;
-  if (flags.has('no-checkpoint')) return { ...options, checkpoints: 'none' };
-  if (options.ephemeral) return options;
-  const isFresh = flags.has('fresh') || flags.has('new');
-  if (isFresh && name !== undefined) args.payload.new = true;
-
+/** Keeps the results of `llm` calls on disk. */
+export function storingCheckpoints(
+  options: ExecutionOptions,
+  settings: Omit<StoreOptions, 'tell'>,
+): Later<ExecutionOptions> {
+  const { resume, fork, isFresh } = settings;
   let store: Later<CheckpointStore> | undefined;
   const open = async (): Promise<CheckpointStore> => {
     const { CheckpointStore } = await import('../checkpoints/store.ts');
     const tell = (line: string): void =>
       options.print({ kind: 'print', stream: 'stderr', text: `${line}\n`, labels: [] });
-    store = new CheckpointStore({ program, name, resume: flags.get('resume'), fork: flags.get('fork'), isFresh, tell });
+    store = new CheckpointStore({ ...settings, tell });
     return store;
   };
-  // A flag's mistake is reported before the script has done anything.
-  if (STORE_FLAGS.some((flag) => flags.has(flag))) await open();
-
-  const checkpoints = flags.has('resume') ? 'resumed' : 'stored';
-  return intercepting({ ...options, checkpoints }, (request, channel, inner) =>
+  const checkpoints = resume === undefined ? 'stored' : 'resumed';
+  const storing = intercepting({ ...options, checkpoints }, (request, channel, inner) =>
     isForStore(request)
       ? andThen((store ??= open()), (opened) => opened.answer(request))
       : inner.request(request, channel),
   );
+  // A mistake in what was asked for is reported before the script has done anything.
+  return isFresh || (resume ?? fork) !== undefined ? open().then(() => storing) : storing;
+}
+
+function withCheckpoints(options: ExecutionOptions, { args, program, name }: Job): Later<ExecutionOptions> {
+  const { flags } = args;
+  if (flags.has('no-checkpoint')) return { ...options, checkpoints: 'none' };
+  if (options.ephemeral) return options;
+  const isFresh = flags.has('fresh') || flags.has('new');
+  if (isFresh && name !== undefined) args.payload.new = true;
+  // A named script may be shared by many projects, and its results belong to the one that ran it.
+  const root = name && findProjectRoot(process.cwd());
+  const [resume, fork] = [flags.get('resume'), flags.get('fork')];
+  return storingCheckpoints(options, { program, name, root, resume, fork, isFresh });
 }
 
 export const durability: RunFeature = {

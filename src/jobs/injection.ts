@@ -11,10 +11,11 @@ import { MemoryLedger } from '../host/security/memory-ledger.ts';
 import { isWorthRecording } from '../host/security/recording.ts';
 import { compileAfresh } from '../modules/cache.ts';
 import { modeOf, sourceOf } from '../modules/sources.ts';
+import type { ExecutionOptions } from '../run.ts';
 import { intercepting, type RunFeature } from './feature.ts';
 
 /** The names that the VM answers itself, and so cannot be modules. */
-const BUILT_IN = /^@(?:input|stdin|now|root|base)$/i;
+export const BUILT_IN = /^@(?:input|stdin|now|root|base)$/i;
 
 const fileIn = (value: string): string | undefined =>
   value[0] === '@' ? resolve(expandHome(value.slice(1))) : undefined;
@@ -46,9 +47,26 @@ function stateIn(value: string, folder: string): Dict {
   return { [key]: data === undefined ? text : data };
 }
 
+/** Where a module that has no file is said to be. */
+export const pathOfSupplied = (name: string, folder: string): string => join(folder, `(${name.replaceAll('/', ' ')})`);
+
+/** Answers the imports of these names, and marks their values as coming from outside. */
+export function supplying(
+  options: ExecutionOptions,
+  modules: ReadonlyMap<string, Imported>,
+  markers = ['src:dynamic'],
+): ExecutionOptions {
+  const paths = new Set(Array.from(modules.values(), ({ path }) => path));
+  return intercepting(options, (request, channel, inner) => {
+    if (request.kind === 'labels' && request.paths.some((path) => paths.has(path)))
+      return andThen(inner.request<'labels'>(request, channel), (labels) => [...labels, ...markers]);
+    return (request.kind === 'import' && modules.get(request.specifier)) || inner.request(request, channel);
+  });
+}
+
 async function moduleIn(name: string, value: string, folder: string): Promise<Imported> {
   const file = fileIn(value);
-  const path = file ?? join(folder, `(${name.replaceAll('/', ' ')})`);
+  const path = file ?? pathOfSupplied(name, folder);
   const text = file ? readText(file) : value;
   if (jsonIn(text) !== undefined || /^\s*[{[]/.test(value) || /\.json$/i.test(path)) {
     parseJson(text, `--inject ${name} is not valid JSON`);
@@ -71,11 +89,6 @@ export const configure: RunFeature['configure'] = async (options, { args, progra
     else modules.set(name, await moduleIn(name, value, folder));
   }
   for (const value of args.lists.get('state') ?? []) state = { ...state, ...stateIn(value, folder) };
-  const paths = new Set(Array.from(modules.values(), ({ path }) => path));
   const input = { ...options.input, channel: 'cli', payload: { ...payload, ...options.input?.payload } } as const;
-  return intercepting({ ...options, input, state }, (request, channel, inner) => {
-    if (request.kind === 'labels' && request.paths.some((path) => paths.has(path)))
-      return andThen(inner.request<'labels'>(request, channel), (labels) => [...labels, 'src:dynamic']);
-    return (request.kind === 'import' && modules.get(request.specifier)) || inner.request(request, channel);
-  });
+  return supplying({ ...options, input, state }, modules);
 };

@@ -1,68 +1,78 @@
-// What `--structured` reports of a run.
+// What `--structured` and the SDK report of a run.
 import type { Request } from '../../vm/host.ts';
 import { isMarker, isProof } from '../../vm/labels/names.ts';
+import type { Module } from '../../vm/module.ts';
 import { formatError } from '../diagnostics.ts';
 import type { Ending } from '../run.ts';
+import type { Effect, Security, StateWrite } from '../sdk/results.ts';
 
 export const REDACTED = '[REDACTED]';
 
 export const unlessSecret = <T>(labels: readonly string[], value: T): T | string =>
   labels.includes('secret') ? REDACTED : value;
 
-const securityOf = (names: readonly string[]) => ({
-  labels: names.filter((name) => !isMarker(name)),
-  taint: names.filter((name) => !isProof(name)),
+/** Data as JSON has it. A copy, as the script may go on to grow a value in place, and its reader may change it. */
+export const jsonOf = (data: unknown): unknown =>
+  typeof data === 'string' ? data : JSON.parse(JSON.stringify(data) ?? 'null');
+
+export const securityOf = ({ labels, sources = [] }: Pick<Request<'print'>, 'labels' | 'sources'>): Security => ({
+  labels: labels.filter((name) => !isMarker(name)),
+  taint: labels.filter((name) => !isProof(name)),
+  sources: [...sources],
 });
+
+export function effectOf(request: Request<'print' | 'write'>): Effect {
+  const { text, labels } = request;
+  const security = securityOf(request);
+  if (request.kind === 'write') {
+    const mode = request.append ? 'append' : 'write';
+    return {
+      type: 'file',
+      path: unlessSecret(labels, request.path),
+      mode,
+      content: unlessSecret(labels, text),
+      security,
+    };
+  }
+  const type = request.stream === 'stderr' ? 'stderr' : request.isProse ? 'doc' : 'both';
+  return { type, content: labels.includes('secret') ? `${REDACTED}\n` : text, security };
+}
+
+export const stateWriteOf = (request: Request<'state'>, index: number): StateWrite => ({
+  path: request.path,
+  value: jsonOf(request.value),
+  operation: 'set',
+  index,
+  timestamp: new Date().toISOString(),
+  security: securityOf(request),
+});
+
+export const withoutSecret = (write: StateWrite): StateWrite =>
+  write.security.labels.includes('secret') ? { ...write, path: REDACTED, value: REDACTED } : write;
+
+export const exportedNames = ({ chunk, definedCells }: Module): [name: string, local: string][] =>
+  chunk.exports ?? definedCells.map(({ name }) => [name, name]);
 
 export class Transcript {
   private output = '';
-  private readonly effects: object[] = [];
-  private readonly stateWrites: object[] = [];
+  private readonly effects: Effect[] = [];
+  private readonly stateWrites: StateWrite[] = [];
   private readonly denials: object[] = [];
 
   /** Takes note of a request that has been carried out. */
   add(request: Request): void {
-    switch (request.kind) {
-      case 'print': {
-        const { stream, text, labels } = request;
-        const content = labels.includes('secret') ? `${REDACTED}\n` : text;
-        if (stream === 'stdout') this.output += content;
-        if (text === '') return;
-        this.effects.push({ type: stream === 'stdout' ? 'both' : 'stderr', content, security: securityOf(labels) });
-        return;
-      }
-      case 'write': {
-        const { path, text, append, labels } = request;
-        this.effects.push({
-          type: 'file',
-          path: unlessSecret(labels, path),
-          mode: append ? 'append' : 'write',
-          content: unlessSecret(labels, text),
-          security: securityOf(labels),
-        });
-        return;
-      }
-      case 'state': {
-        const { path, value, labels } = request;
-        this.stateWrites.push({
-          path: unlessSecret(labels, path),
-          // A copy, as the script may go on to grow the value in place.
-          value: unlessSecret(labels, JSON.parse(JSON.stringify(value ?? null))),
-          operation: 'set',
-          index: this.stateWrites.length,
-          timestamp: new Date().toISOString(),
-          security: securityOf(labels),
-        });
-        return;
-      }
-      case 'audit':
-        if (request.event === 'denial') this.denials.push(request.fields);
+    if (request.kind === 'write' || (request.kind === 'print' && request.text !== '')) {
+      const effect = effectOf(request);
+      if (request.kind === 'print' && request.stream === 'stdout') this.output += effect.content;
+      this.effects.push(effect);
     }
+    if (request.kind === 'state') this.stateWrites.push(withoutSecret(stateWriteOf(request, this.stateWrites.length)));
+    if (request.kind === 'audit' && request.event === 'denial') this.denials.push(request.fields);
   }
 
   toText({ module, error }: Ending = {}): string {
     const { output, effects, stateWrites, denials } = this;
-    const exports = module?.chunk.exports?.map(([name]) => name) ?? module?.definedCells.map(({ name }) => name) ?? [];
+    const exports = module ? exportedNames(module).map(([name]) => name) : [];
     // The diagnostic, as only it knows when a message could quote a secret.
     const failure = error && { code: error.code, message: formatError(error, { cwd: process.cwd() }).trimEnd() };
     return `${JSON.stringify({ output, effects, exports, stateWrites, denials, error: failure }, null, 2)}\n`;

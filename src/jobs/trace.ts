@@ -4,6 +4,8 @@ import { dirname } from 'node:path';
 import { toMlldError } from '../../vm/errors.ts';
 import type { EffectKind, Reply, Request } from '../../vm/host.ts';
 import { fileError } from '../host/files.ts';
+import type { ExecutionOptions } from '../run.ts';
+import type { TraceEvent } from '../sdk/results.ts';
 import { intercepting, type RunFeature } from './feature.ts';
 import { unlessSecret } from './structured.ts';
 
@@ -67,26 +69,27 @@ function appendPrivately(file: string, text: string): void {
   }
 }
 
-export const configure: RunFeature['configure'] = (options, { args: { flags } }) => {
-  if (flags.get('trace') === 'off') return options;
-  const isVerbose = flags.get('trace') === 'verbose';
-  const file = flags.get('trace-file');
+export interface Tracing {
+  isVerbose: boolean;
+  withMemory?: boolean;
+  file?: string;
+  report?(event: TraceEvent): void;
+}
+
+export const traceLine = ({ scope, category, event, data }: TraceEvent): string =>
+  `[trace] ${scope} ${category} ${event} ${JSON.stringify(data)}\n`;
+
+export function tracing(options: ExecutionOptions, { isVerbose, withMemory, file, report }: Tracing): ExecutionOptions {
   // A file that cannot be written stops the run before it has done anything.
   if (file !== undefined) appendPrivately(file, '');
 
   const emit = (category: EffectKind, event: string, scope: string, details: object): void => {
-    const { rss, heapUsed } = flags.has('trace-memory') ? process.memoryUsage() : ({} as Partial<NodeJS.MemoryUsage>);
-    const data = { ...details, rss, heapUsed };
+    const { rss, heapUsed } = withMemory ? process.memoryUsage() : ({} as Partial<NodeJS.MemoryUsage>);
     const level = BOOKKEEPING.has(category) ? 'verbose' : 'effects';
-    if (file !== undefined) {
-      appendPrivately(
-        file,
-        `${JSON.stringify({ ts: new Date().toISOString(), level, category, event, scope, data })}\n`,
-      );
-      return;
-    }
-    const text = `[trace] ${scope} ${category} ${event} ${JSON.stringify(data)}\n`;
-    options.print({ kind: 'print', stream: 'stderr', text, labels: [] });
+    const data = { ...details, rss, heapUsed };
+    const traced: TraceEvent = { ts: new Date().toISOString(), level, category, event, scope, data };
+    if (file !== undefined) appendPrivately(file, `${JSON.stringify(traced)}\n`);
+    report?.(traced);
   };
 
   return intercepting(options, (request, channel, inner) => {
@@ -110,5 +113,18 @@ export const configure: RunFeature['configure'] = (options, { args: { flags } })
     } catch (error) {
       return fail(error);
     }
+  });
+}
+
+export const configure: RunFeature['configure'] = (options, { args: { flags } }) => {
+  if (flags.get('trace') === 'off') return options;
+  const file = flags.get('trace-file');
+  const print = (event: TraceEvent): void =>
+    options.print({ kind: 'print', stream: 'stderr', text: traceLine(event), labels: [] });
+  return tracing(options, {
+    isVerbose: flags.get('trace') === 'verbose',
+    withMemory: flags.has('trace-memory'),
+    file,
+    report: file === undefined ? print : undefined,
   });
 };

@@ -2,9 +2,10 @@
 import { Context } from '../context.ts';
 import { MlldError, type Place } from '../errors.ts';
 import type { Fiber } from '../fiber.ts';
+import type { DeniedOperation } from '../host.ts';
 import type { LabelId, LabelTable } from '../labels/table.ts';
 import { LABEL_FACTS } from '../values/metadata.ts';
-import { type Dict, type Labelled, unlabelled } from '../values/value.ts';
+import { type Dict, dataOf, type Labelled, unlabelled } from '../values/value.ts';
 import { argumentsView, guardView, type Inspected } from './inspection.ts';
 
 export interface Refusal {
@@ -28,7 +29,7 @@ function originNotes({ run, table }: Fiber, id: LabelId, name: string): { text: 
   const source = run.sources.get(file);
   if (source !== undefined)
     return [{ text: `Label '${name}' entered at`, place: { file, source, offset: Number(offset) } }];
-  const sources = table.has(id, 'secret') ? [] : table.trailOf(id, 'source');
+  const sources = table.sourcesOf(id);
   return sources.length > 0 ? [{ text: `Label '${name}' is on data from ${sources.join(', ')}` }] : [];
 }
 
@@ -72,6 +73,18 @@ export class Denial extends MlldError {
       labels: LABEL_FACTS.labels(table, this.inputLabel),
     };
   }
+
+  safeInputs(table: LabelTable): Labelled[] {
+    return this.operation.inputs.map((input) => (table.has(input.label, 'secret') ? unlabelled('[REDACTED]') : input));
+  }
+
+  described(table: LabelTable): DeniedOperation {
+    const { view, params } = this.operation;
+    if (view.type !== 'exe') return { operation: String(view.type), args: null };
+    const inputs = this.safeInputs(table);
+    const args = params.map((name, index) => [name, dataOf(inputs[index]?.value) ?? null]);
+    return { operation: String(view.name), args: Object.fromEntries(args) };
+  }
 }
 
 /** The context of a `denied` arm. */
@@ -93,9 +106,6 @@ export class DenialContext extends Context {
     if (key === 'op') return { value: operation.view, label: table.join(inputLabel, 0) };
     if (key !== 'args')
       return Object.hasOwn(LABEL_FACTS, key) ? unlabelled(LABEL_FACTS[key](table, inputLabel)) : undefined;
-    const redacted = operation.inputs.map((input) =>
-      table.has(input.label, 'secret') ? unlabelled('[REDACTED]') : input,
-    );
-    return argumentsView(table, operation.params, redacted);
+    return argumentsView(table, operation.params, this.denial.safeInputs(table));
   }
 }

@@ -236,7 +236,8 @@ export class Passage implements Inspected {
       table.join(joinAll(table, inputs), output?.label ?? 0),
     );
     locate(fiber, denial);
-    yield* fiber.ask({ kind: 'audit', event: 'denial', fields: { ...denial.record(table), at: placeText(denial) } });
+    const fields = { ...denial.record(table), at: placeText(denial) };
+    yield* fiber.ask({ kind: 'audit', event: 'denial', fields, denied: denial.described(table) });
     const { callee } = operation;
     const isHandled = callee?.prototype.handlers.some(
       ({ catches, start }) => catches === 'denied' && start === callee.prototype.entry,

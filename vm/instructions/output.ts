@@ -43,7 +43,13 @@ export function markPrinted(result: Box): Box {
   return result;
 }
 
-export function* write(fiber: Fiber, stream: 'stdout' | 'stderr', text: string, label: number): Routine<undefined> {
+export function* write(
+  fiber: Fiber,
+  stream: 'stdout' | 'stderr',
+  text: string,
+  label: number,
+  isProse = false,
+): Routine<undefined> {
   const { table, run } = fiber;
   const { document } = run;
   if (stream === 'stdout' && text !== '') {
@@ -52,14 +58,21 @@ export function* write(fiber: Fiber, stream: 'stdout' | 'stderr', text: string, 
     document.newlines = newlines === text.length ? document.newlines + newlines : newlines;
     document.text &&= { value: `${document.text.value}${text}`, label: table.join(document.text.label, label) };
   }
-  return yield* fiber.ask({ kind: 'print', stream, text, labels: table.names(label) });
+  return yield* fiber.ask({
+    kind: 'print',
+    stream,
+    text,
+    isProse,
+    labels: table.names(label),
+    sources: table.sourcesOf(label),
+  });
 }
 
 /** The lines that statements leave behind in prose add up to at most one blank line. */
 function printProse(fiber: Fiber, prose: string): Routine<undefined> {
   const leading = prose.search(/[^\n]|$/);
   const allowed = Math.max(2 - fiber.run.document.newlines, 0);
-  return write(fiber, 'stdout', prose.slice(Math.max(leading - allowed, 0)), 0);
+  return write(fiber, 'stdout', prose.slice(Math.max(leading - allowed, 0)), 0, true);
 }
 
 function print(fiber: Fiber, input: Labelled, style: number, output?: OutputSpec): Routine<Labelled> {
@@ -129,7 +142,7 @@ function appendedLine(value: Value, path: string, format: string | null): string
   return `${JSON.stringify((parsed === undefined ? data : dataOf(parsed)) ?? null)}\n`;
 }
 
-function withPath(table: LabelTable, state: Labelled, [key, ...rest]: string[], input: Labelled): Labelled {
+export function withPath(table: LabelTable, state: Labelled, [key, ...rest]: string[], input: Labelled): Labelled {
   if (key === undefined) return input;
   const parent = isDict(dataOf(state.value)) ? state : unlabelled({});
   const draft = Draft.copyOf(table, parent);
@@ -143,6 +156,7 @@ function* store(fiber: Fiber, input: Labelled, target: Labelled, spec: OutputSpe
   const name = textOf(target.value);
   const label = table.cover(table.join(target.label, 0), input.label);
   const labels = table.names(label);
+  const sources = table.sourcesOf(label);
   if (spec.to === 'environment') {
     run.environment.set(name, {
       value: spec.format ? serialise(input.value, spec.format) : compactTextOf(input.value),
@@ -151,11 +165,19 @@ function* store(fiber: Fiber, input: Labelled, target: Labelled, spec: OutputSpe
   } else if (name.startsWith(STATE_PREFIX)) {
     const path = name.slice(STATE_PREFIX.length);
     run.state = withPath(table, run.state, path.split('.'), { value: input.value, label });
-    yield* fiber.ask({ kind: 'state', path, value: dataOf(input.value), labels });
+    yield* fiber.ask({ kind: 'state', path, value: dataOf(input.value), labels, sources });
   } else {
     const path = resolve(fiber.folder, name);
     const text = spec.append ? appendedLine(input.value, path, spec.format) : serialise(input.value, spec.format);
-    yield* fiber.ask({ kind: 'write', path, text, append: spec.append, labels, writer: `directive:${writer}` });
+    yield* fiber.ask({
+      kind: 'write',
+      path,
+      text,
+      append: spec.append,
+      labels,
+      sources,
+      writer: `directive:${writer}`,
+    });
   }
   return input;
 }

@@ -12,6 +12,7 @@ interface Entry {
   all: readonly string[];
   /** `all` without its trail. */
   names?: readonly string[];
+  sources?: readonly string[];
 }
 
 const JOIN = 1;
@@ -98,6 +99,13 @@ export class LabelTable {
   trailOf(id: LabelId, kind: TrailKind): string[] {
     const prefix = trailEntry(kind, '');
     return this.entry(id).all.flatMap((name) => (name.startsWith(prefix) ? [name.slice(prefix.length)] : []));
+  }
+
+  /** Where the value came from, as it may be told outside the script: a secret's sources could reveal it. */
+  sourcesOf(id: LabelId): readonly string[] {
+    const entry = this.entry(id);
+    entry.sources ??= this.has(id, 'secret') ? [] : this.trailOf(id, 'source');
+    return entry.sources;
   }
 
   get size(): number {

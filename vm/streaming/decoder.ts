@@ -7,6 +7,7 @@ import { type Reader, readUsualEvent, type StreamEvent } from './events.ts';
 export interface Piece {
   kind: Exclude<StreamEvent['kind'], 'metadata'> | 'json';
   text: string;
+  fields?: Dict;
 }
 
 /** Models send text in pieces, and then the same text whole. This lets it through once. */
@@ -100,7 +101,7 @@ export class Decoder {
     if (kind !== 'thinking' || extent !== 'piece') this.endThought();
     if (kind === 'tool-use') this.endMessage();
     if (kind === 'message') this.message(text, extent);
-    else if (kind !== 'thinking') this.pieces.push({ kind, text });
+    else if (kind !== 'thinking') this.pieces.push(event);
     else if (extent === 'piece') {
       this.voices.thinking.piece(text);
       this.thought += text;

@@ -4,7 +4,7 @@ import { type Data, type Dict, getKey, isDict } from '../values/value.ts';
 export type StreamEvent =
   /** A `piece` continues the one before it. A `whole` may repeat them, and a `summary` repeats everything. */
   | { kind: 'message' | 'thinking'; text: string; extent: 'piece' | 'whole' | 'summary' }
-  | { kind: 'tool-use' | 'tool-result' | 'error'; text: string }
+  | { kind: 'tool-use' | 'tool-result' | 'error'; text: string; fields?: Dict }
   | { kind: 'metadata'; fields: Dict };
 
 /** Gives undefined for a line that is not an event of its format. */
@@ -34,9 +34,13 @@ export function preview(data: Data): string {
   return characters.length > MAX_PREVIEW ? `${characters.slice(0, MAX_PREVIEW - 1).join('')}…` : characters.join('');
 }
 
-export function toolUse(name: Data, input: Data): StreamEvent {
+export function toolUse(name: Data, input: Data, id: Data): StreamEvent {
   const values = isDict(input) ? Object.values(input) : [];
-  return { kind: 'tool-use', text: `${name ?? 'tool'} input=${preview(values.length === 1 ? values[0] : input)}` };
+  return {
+    kind: 'tool-use',
+    text: `${name ?? 'tool'} input=${preview(values.length === 1 ? values[0] : input)}`,
+    fields: { name, input, id },
+  };
 }
 
 const said = (kind: 'message' | 'thinking', extent: 'piece' | 'whole' | 'summary', text: Data): StreamEvent[] =>
@@ -47,9 +51,12 @@ function readBlock(block: Data, extent: 'piece' | 'whole'): StreamEvent[] {
     case 'thinking':
       return said('thinking', 'whole', at(block, 'thinking', 'text', 'content', 'message'));
     case 'tool_use':
-      return [toolUse(at(block, 'name'), at(block, 'input'))];
-    case 'tool_result':
-      return [{ kind: 'tool-result', text: preview(at(block, 'content', 'result')) }];
+      return [toolUse(at(block, 'name'), at(block, 'input'), at(block, 'id'))];
+    case 'tool_result': {
+      const result = at(block, 'content', 'result');
+      const fields = { result, toolUseId: at(block, 'tool_use_id'), success: !at(block, 'is_error') };
+      return [{ kind: 'tool-result', text: preview(result), fields }];
+    }
     case 'text':
       return said('message', extent, at(block, 'text', 'content'));
     default:

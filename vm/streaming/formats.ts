@@ -67,11 +67,11 @@ function eventOf({ kind, extract, template }: Schema, line: Dict): StreamEvent {
     case 'thinking':
       return { kind, text: filled ?? textOf(fields.text ?? ''), extent: 'whole' };
     case 'tool-use':
-      return filled === undefined ? toolUse(fields.name, fields.input) : { kind, text: filled };
+      return filled === undefined ? toolUse(fields.name, fields.input, fields.id) : { kind, text: filled, fields };
     case 'tool-result':
-      return { kind, text: filled ?? preview(fields.result) };
+      return { kind, text: filled ?? preview(fields.result), fields };
     case 'error':
-      return { kind, text: filled ?? textOf(fields.message ?? line) };
+      return { kind, text: filled ?? textOf(fields.message ?? line), fields };
     case 'metadata':
       return { kind, fields };
   }

@@ -6,7 +6,7 @@ import { write } from '../instructions/output.ts';
 import type { LabelId } from '../labels/table.ts';
 import { type Labelled, NULL } from '../values/value.ts';
 import type { Decoder, Piece } from './decoder.ts';
-import type { StreamSettings } from './effects.ts';
+import type { StreamPart, StreamSettings } from './effects.ts';
 
 const PREFIXES = { thinking: '💭 ', 'tool-use': '🔧 ', 'tool-result': '↳ ', error: 'error: ', json: '' };
 
@@ -30,6 +30,7 @@ export class Printer {
   /** What one chunk prints, with neighbours joined, so that no other task's output comes between them. */
   private writes: { outlet: Outlet; text: string }[] = [];
   private json = '';
+  private parts: StreamPart[] = [{ kind: 'start', text: '' }];
 
   constructor(
     private readonly parent: Fiber,
@@ -73,14 +74,25 @@ export class Printer {
       if (this.isIdle) yield* child.wait();
       this.isIdle = false;
       for (const chunk of chunks.splice(0)) {
-        for (const piece of decoder.push(chunk)) this.queue(piece);
+        this.take(chunk, decoder.push(chunk));
         yield* this.flush(child);
       }
     }
-    for (const piece of [...decoder.push(this.lastChunk), ...decoder.end()]) this.queue(piece);
+    this.take(this.lastChunk, [...decoder.push(this.lastChunk), ...decoder.end()]);
     this.endLine();
+    if (Object.keys(decoder.metadata).length > 0)
+      this.parts.push({ kind: 'metadata', text: '', fields: decoder.metadata });
+    this.parts.push({ kind: 'end', text: '' });
     yield* this.flush(child);
     return NULL;
+  }
+
+  private take(chunk: string, pieces: Piece[]): void {
+    if (chunk !== '') this.parts.push({ kind: 'chunk', text: chunk });
+    for (const piece of pieces) {
+      this.queue(piece);
+      if (piece.kind !== 'json') this.parts.push(piece as StreamPart);
+    }
   }
 
   private queue({ kind, text }: Piece): void {
@@ -114,10 +126,12 @@ export class Printer {
   }
 
   private *flush(child: Fiber): Routine<void> {
-    const { writes, json } = this;
-    const { label, jsonPath: path } = this.display;
+    const { writes, json, parts } = this;
+    const { label, isWatched, jsonPath: path } = this.display;
     this.writes = [];
     this.json = '';
+    this.parts = [];
+    if (isWatched) yield* child.ask({ kind: 'streamed', parts, labels: child.table.names(label) });
     for (const { outlet, text } of writes) yield* write(child, outlet, text, label);
     if (path === undefined || json === '') return;
     const labels = child.table.names(label);

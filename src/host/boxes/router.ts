@@ -14,7 +14,9 @@ type Answers = { [Kind in EffectKind]?: (request: Request<Kind>, channel: Channe
 
 /** What a box lets out as it is. A kind that is neither here nor answered below is refused, so a new one is safe. */
 const HARMLESS: ReadonlySet<string> = new Set(
-  'print sleep now root projectName stdin environment state audit signature import needs streaming endpoint'.split(' '),
+  'print sleep now root projectName stdin environment state audit signature import needs streaming streamed endpoint'.split(
+    ' ',
+  ),
 );
 
 const DESCRIPTIONS: Partial<Record<EffectKind, string>> = {

@@ -93,16 +93,18 @@ const scratchFolders = new Set<string>();
 
 function remove(folder: string): void {
   scratchFolders.delete(folder);
+  if (scratchFolders.size === 0) process.off('exit', removeAll);
   unlock(folder);
   rmSync(folder, { recursive: true, force: true });
 }
 
 // A run that is stopped does not wait for its commands to tidy up.
-process.on('exit', () => scratchFolders.forEach(remove));
+const removeAll = (): void => scratchFolders.forEach(remove);
 
 /** Lends out an empty folder that only this user can enter. */
 export async function withScratchFolder<Result>(use: (folder: string) => Promise<Result>): Promise<Result> {
   const folder = mkdtempSync(join(tmpdir(), 'mlld-box-'));
+  if (scratchFolders.size === 0) process.on('exit', removeAll);
   scratchFolders.add(folder);
   try {
     return await use(folder);

@@ -1,0 +1,131 @@
+// What a run gives to the program that embeds it. All of it is JSON, and none of it is shared with another run.
+
+export interface Security {
+  labels: string[];
+  /** The labels, and markers such as `src:cmd`. */
+  taint: string[];
+  /** The files and commands that the value came from. */
+  sources: string[];
+}
+
+export interface Effect {
+  /** `both` is `show`, `stderr` is `log`, and `doc` is prose. */
+  type: 'both' | 'doc' | 'stderr' | 'file';
+  content: string;
+  path?: string;
+  mode?: 'write' | 'append';
+  security: Security;
+}
+
+export interface StateWrite {
+  path: string;
+  value: unknown;
+  operation: 'set';
+  index: number;
+  timestamp: string;
+  security: Security;
+}
+
+export interface Denial {
+  guard: string | null;
+  /** A function's name, or a type of operation such as `run` or `show`. */
+  operation: string;
+  reason: string;
+  rule: string | null;
+  labels: string[];
+  args: Record<string, unknown> | null;
+}
+
+export interface Export {
+  name: string;
+  value: unknown;
+  metadata: { security: Security };
+}
+
+export interface TraceEvent {
+  ts: string;
+  level: 'effects' | 'verbose';
+  category: string;
+  event: string;
+  scope: string;
+  data: Record<string, unknown>;
+}
+
+export interface Metrics {
+  totalMs: number;
+  parseMs: number;
+  evaluateMs: number;
+  /** The script did not have to be compiled. */
+  cacheHit: boolean;
+  effectCount: number;
+  stateWriteCount: number;
+}
+
+export interface ToolCall {
+  name?: string;
+  input?: unknown;
+  id?: string;
+  result?: unknown;
+  success?: boolean;
+}
+
+export interface Usage {
+  inputTokens: number;
+  outputTokens: number;
+}
+
+/** What the run's streams said, taken together. */
+export interface Streaming {
+  text: string;
+  thinking: string;
+  toolCalls: ToolCall[];
+  usage: Usage;
+  errors: { message: string; code?: unknown }[];
+}
+
+export interface Result {
+  /** What the script printed, without what it logged. */
+  output: string;
+  effects: Effect[];
+  exports: Record<string, Export>;
+  stateWrites: StateWrite[];
+  /** Whether or not the script handled them. */
+  denials: Denial[];
+  /** Always empty: the language has no sessions. */
+  sessions: never[];
+  traceEvents: TraceEvent[];
+  metrics: Metrics;
+  streaming?: Streaming;
+}
+
+/** Which command or stream an event is about: the path of its task, and its number in the run. */
+export interface Stage {
+  pipelineId: string;
+  stageIndex: number;
+}
+
+/** The fields of each type of event. */
+export interface EventFields {
+  effect: { effect: Effect };
+  'state:write': { write: StateWrite };
+  guard_denial: { guard_denial: Denial };
+  trace_event: { traceEvent: TraceEvent };
+  'command:start': Stage & { command: string };
+  'command:complete': Stage & { command: string; durationMs: number; exitCode?: number };
+  'stream:progress': { event: Stage & { phase: 'start' | 'end' } };
+  'stream:chunk': { event: Stage & { chunk: string; source: 'stdout' } };
+  'streaming:message': { chunk: string };
+  'streaming:thinking': { text: string };
+  'streaming:tool-use': { name?: string; input?: unknown; id?: string; toolUseId?: string };
+  'streaming:tool-result': { result?: unknown; toolUseId?: string; success?: boolean };
+  'streaming:error': { message: string; code?: unknown };
+  'streaming:metadata': Partial<Usage> & { model?: string };
+  'execution:complete': { result: Result };
+}
+
+export type EventType = keyof EventFields;
+
+/** `timestamp` is in milliseconds since 1970. */
+export type RunEvent<Type extends EventType = EventType> = {
+  [Each in Type]: { type: Each; timestamp: number } & EventFields[Each];
+}[Type];
