@@ -30,9 +30,13 @@ export function credentialNamed(fiber: Fiber, name: string): Credential {
 export const sealedVariablesOf = ({ context: { scope } }: Fiber): string[] =>
   scope instanceof SecurityScope ? scope.policy.sealedVariables : [];
 
+const NOTHING: Provisions = { variables: [], credentials: [], sealed: [] };
+
 export function provisionsOf(fiber: Fiber): Provisions {
   const { table, run, context } = fiber;
   const { using, auth, verifying } = context.options;
+  const sealed = sealedVariablesOf(fiber);
+  if (!using && !auth && !verifying && run.environment.size + sealed.length === 0) return NOTHING;
   const variables = [...run.environment];
   const names = auth ? [dataOf(auth.value)].flat().map(textOf) : [];
   if (using) {
@@ -41,14 +45,19 @@ export function provisionsOf(fiber: Fiber): Provisions {
     else names.push(textOf(credential.value));
   }
   if (verifying) variables.push(['MLLD_VERIFY_VARS', verifying]);
-  const sealed = sealedVariablesOf(fiber);
   return { variables, credentials: names.map((name) => credentialNamed(fiber, name)), sealed };
 }
 
-/** `values` are the variables' values as they came through the gate. */
-export function environmentOf({ variables, sealed }: Provisions, values: Labelled[]): Environment {
+/** The variables' values, as they came through the gate, start at `first` in `inputs`. */
+export function environmentOf(
+  variables: Provisions['variables'],
+  sealed: string[],
+  inputs: Labelled[],
+  first: number,
+): Environment {
+  if (variables.length + sealed.length === 0) return {};
   return Object.fromEntries([
     ...sealed.map((name) => [name, null]),
-    ...variables.map(([name], at) => [name, compactTextOf(values[at].value)]),
+    ...variables.map(([name], at) => [name, compactTextOf(inputs[first + at].value)]),
   ]);
 }

@@ -27,6 +27,8 @@ const MAX_ERROR_TAIL = 2000;
 
 const LANGUAGE_NAMES = { sh: 'the shell code', py: 'the Python code' };
 
+const SOURCE_LABELS = { cmd: ['src:cmd'], sh: ['src:sh'], py: ['src:py'], js: ['src:js'], node: ['src:node'] };
+
 const READS_MX = /\bmx\b/;
 const NO_SHADOWS: Snippet[] = [];
 
@@ -83,8 +85,8 @@ function* valueOfProcess(
   return { value: box, label };
 }
 
-function labelOfResult({ table }: Fiber, inputs: Labelled[], source: string): LabelId {
-  return table.join(joinAll(table, inputs), table.of([`src:${source}`]));
+function labelOfResult({ table }: Fiber, inputs: Labelled[], source: keyof typeof SOURCE_LABELS): LabelId {
+  return table.join(joinAll(table, inputs), table.of(SOURCE_LABELS[source]));
 }
 
 function* runCommand(
@@ -135,6 +137,8 @@ function* runJavaScript(fiber: Fiber, spec: CodeSpec, inputs: Labelled[], launch
   const mx = (READS_MX.test(source) || shadows.some((shadow) => READS_MX.test(shadow.source))) && wholeContext(fiber);
   const trip = new Trip(fiber, table.join(labelOfResult(fiber, inputs, language), mx ? mx.label : 0));
   const stream = streamOf(fiber, spec, inputs);
+  // Not spread into the request, which would double the cost of making it.
+  const { env, credentials, labels } = launch.launchFor(inputs);
   const request: Request<'js'> = {
     kind: 'js',
     code: { name: frame.closure.name, params, source },
@@ -145,7 +149,9 @@ function* runJavaScript(fiber: Fiber, spec: CodeSpec, inputs: Labelled[], launch
     mx: mx ? JSON.stringify(dataOf(mx.value)) : undefined,
     cwd: launch.chosenFolder,
     isTimed: fiber.context.options.timeout !== undefined,
-    ...launch.launchFor(inputs),
+    env,
+    credentials,
+    labels,
   };
   const { value: wire, stdout } = yield* trip.make(request, stream);
   const returned = fromWire(wire);

@@ -52,9 +52,10 @@ export class Launching {
   ) {
     this.options = fiber.context.options;
     this.provisions = provisionsOf(fiber);
-    this.inputs = [...values];
+    this.inputs = values.slice();
     for (const [, variable] of this.provisions.variables) this.inputs.push(variable);
-    for (const given of [stdin, cwd]) if (given.value !== null) this.inputs.push(given);
+    if (stdin.value !== null) this.inputs.push(stdin);
+    if (cwd.value !== null) this.inputs.push(cwd);
   }
 
   get chosenFolder(): string | undefined {
@@ -78,7 +79,7 @@ export class Launching {
     const { table } = fiber;
     // A guard may have opened a box with credentials of its own since then.
     const { credentials, sealed } = fiber.context.options === this.options ? provisions : provisionsOf(fiber);
-    const env = environmentOf({ ...provisions, sealed }, inputs.slice(values.length));
+    const env = environmentOf(provisions.variables, sealed, inputs, values.length);
     return { env, credentials, labels: table.names(joinAll(table, inputs)) };
   }
 

@@ -1,6 +1,6 @@
 // Values on their way to and from JavaScript, and calls back from it.
 import type { Fiber, Routine } from '../fiber.ts';
-import type { Channel, CodeResult, Request, Wire } from '../host.ts';
+import type { CodeResult, Request, Wire } from '../host.ts';
 import type { LabelId } from '../labels/table.ts';
 import type { Stream } from '../streaming/stream.ts';
 import { readAllMeta } from '../values/metadata.ts';
@@ -29,7 +29,7 @@ export function fromWire(wire: Wire): Value {
 /** One trip to JavaScript. Whatever the code has been shown, by argument or by calling back, labels its result. */
 export class Trip {
   private readonly callbacks: Labelled[] = [];
-  private readonly children = new Set<Fiber>();
+  private readonly children: Fiber[] = [];
 
   constructor(
     private readonly fiber: Fiber,
@@ -57,7 +57,7 @@ export class Trip {
   /** Makes the request, and passes on what the code logged besides its result. */
   *make(request: Request<'js' | 'native'>, stream?: Stream): Routine<CodeResult> {
     const { fiber } = this;
-    const callBack = this.callbacks.length > 0 ? this.callBack : undefined;
+    const callBack = this.callbacks.length > 0 ? this.callBack.bind(this) : undefined;
     let result: CodeResult;
     try {
       result = yield* stream
@@ -77,8 +77,8 @@ export class Trip {
     return result;
   }
 
-  private readonly callBack: Channel['callBack'] = (callback, args) =>
-    new Promise((resolve, reject) => {
+  private callBack(callback: number, args: Wire[]): Promise<Wire> {
+    return new Promise((resolve, reject) => {
       const inputs = args.map((wire) => ({ value: fromWire(wire), label: this.label }));
       const child = this.fiber.spawn(
         (fresh) => callAndWait(fresh, this.callbacks[callback], inputs),
@@ -89,6 +89,7 @@ export class Trip {
           else resolve(this.toWire(outcome.result));
         },
       );
-      this.children.add(child);
+      this.children.push(child);
     });
+  }
 }

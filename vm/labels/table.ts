@@ -43,6 +43,8 @@ export class LabelTable {
   private readonly sources = new Set<string>();
 
   of(names: readonly string[]): LabelId {
+    const known = names.length === 1 ? this.ids.get(names[0]) : undefined;
+    if (known !== undefined) return known;
     const unique = names.length > 1 ? [...new Set(names)] : names;
     return this.intern(unique, unique);
   }

@@ -2,8 +2,10 @@ import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import type { Piscina } from 'piscina';
 import { messageOf } from '../../../vm/errors.ts';
 import type { Channel } from '../../../vm/host.ts';
-import { Line, newMailbox, survivesJson } from './line.ts';
+import { Line } from './line.ts';
+import { newMailbox } from './mailbox.ts';
 import type { FromWorker, Job, Program, Settled, ToWorker } from './messages.ts';
+import { CALLS, RESULTS } from './shorthand.ts';
 
 export interface Call {
   realm: number;
@@ -13,7 +15,14 @@ export interface Call {
   channel: Channel;
   /** It needs the thread to itself: it may be ended, or it changes the environment. */
   isExclusive: boolean;
-  settle(outcome: Settled): void;
+  outcome: Settled | undefined;
+  /** Set once its caller has stopped lingering. */
+  onSettled?(outcome: Settled): void;
+}
+
+export function settle(call: Call, outcome: Settled): void {
+  call.outcome = outcome;
+  call.onSettled?.(outcome);
 }
 
 /** One worker thread, and the calls that it has been given. */
@@ -35,10 +44,15 @@ export class Lane {
     const { port1, port2 } = new MessageChannel();
     this.port = port1;
     const [toWorker, fromWorker] = [newMailbox(), newMailbox()];
-    this.line = new Line(port1, fromWorker, toWorker, (message) => {
-      this.receive(message);
-      onChange();
-    });
+    this.line = new Line(
+      port1,
+      { memory: fromWorker, shorthand: RESULTS },
+      { memory: toWorker, shorthand: CALLS },
+      (message) => {
+        this.receive(message);
+        onChange();
+      },
+    );
     piscina
       .run({ port: port2, toWorker, fromWorker }, { transferList: [port2], signal: this.abort.signal })
       .catch((error) => this.end(`The JavaScript worker stopped: ${messageOf(error)}`));
@@ -52,14 +66,9 @@ export class Lane {
   start(call: Call): void {
     const id = this.nextId++;
     const { realm, job, program } = call;
-    const sent = this.sent.get(realm) ?? new Set();
-    const isNew = job.kind === 'js' && sent.size < sent.add(job.number).size;
-    this.sent.set(realm, sent);
     this.calls.set(id, call);
-    this.line.send(
-      { type: 'job', id, realm, job: isNew ? { ...job, program } : job },
-      job.kind === 'js' && job.args.every(survivesJson),
-    );
+    const isNew = job.kind === 'js' && this.isNew(realm, job.number);
+    this.line.send({ type: 'job', id, realm, job: isNew ? { ...job, program } : job });
   }
 
   /** Starts a call and blocks for at most a millisecond, which is far cheaper than a trip through the event loop. */
@@ -87,8 +96,16 @@ export class Lane {
     this.isReady = false;
     this.abort.abort();
     this.port.close();
-    for (const call of this.calls.values()) call.settle({ failure: { message: why } });
+    for (const call of this.calls.values()) settle(call, { failure: { message: why } });
     this.onChange();
+  }
+
+  /** True the first time that it is asked of a program. */
+  private isNew(realm: number, program: number): boolean {
+    const sent = this.sent.get(realm);
+    if (sent?.has(program)) return false;
+    this.sent.set(realm, (sent ?? new Set<number>()).add(program));
+    return true;
   }
 
   private receive(message: FromWorker): void {
@@ -100,7 +117,7 @@ export class Lane {
     if (!call) return;
     if (message.type === 'settled') {
       this.calls.delete(message.id);
-      call.settle(message);
+      settle(call, message.outcome);
       return;
     }
     if (message.type === 'output') {

@@ -8,10 +8,18 @@ export interface Program {
   hasRequire: boolean;
 }
 
-export type Job =
-  /** `program` is sent only the first time that its number is. */
-  | { kind: 'js'; number: number; program?: Program; args: Wire[]; mx?: string; env?: Environment; streams?: true }
-  | ({ kind: 'native' } & Effects['native'][0]);
+export interface CodeJob {
+  kind: 'js';
+  number: number;
+  /** Sent only the first time that its number is. */
+  program?: Program;
+  args: Wire[];
+  mx?: string;
+  env?: Environment;
+  streams?: true;
+}
+
+export type Job = CodeJob | ({ kind: 'native' } & Effects['native'][0]);
 
 export interface Failure {
   message: string;
@@ -29,7 +37,7 @@ export type ToWorker =
 
 export type FromWorker =
   | { type: 'ready' }
-  | ({ type: 'settled'; id: number } & Settled)
+  | { type: 'settled'; id: number; outcome: Settled }
   /** The job is waiting for something, so the thread is free for another. */
   | { type: 'awaiting'; id: number }
   /** Part of what a streamed job logs. */

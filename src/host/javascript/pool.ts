@@ -4,7 +4,7 @@ import { Piscina } from 'piscina';
 import { fromData, MlldError } from '../../../vm/errors.ts';
 import type { Channel, CodeResult, Request } from '../../../vm/host.ts';
 import { builtFile } from '../../installation.ts';
-import { type Call, Lane } from './lane.ts';
+import { type Call, Lane, settle } from './lane.ts';
 import type { Program, Settled } from './messages.ts';
 
 /** Threads for calls that each need their own. Calls that only compute never get more than there are cores. */
@@ -25,6 +25,13 @@ export const programOf = ({ code, shadows, file, hasRequire }: Request<'js'>): P
   file,
   hasRequire,
 });
+
+/** Of two programs with one source. */
+const isSame = (one: Program, other: Program): boolean =>
+  one.file === other.file &&
+  one.hasRequire === other.hasRequire &&
+  (one.code.params === other.code.params || String(one.code.params) === String(other.code.params)) &&
+  (one.shadows === other.shadows || one.shadows.length + other.shadows.length === 0);
 
 const usesHandles = ({ job }: Call): boolean => job.kind === 'native' || job.args.some((wire) => 'handle' in wire);
 
@@ -70,22 +77,22 @@ export class Pool {
   }
 
   /** Answers at once if the thread does. */
-  run(call: Omit<Call, 'settle'>): CodeResult | Promise<CodeResult> {
-    let early: Settled | undefined;
-    const started: Call = { ...call, settle: (outcome) => (early = outcome) };
-    const lane = this.waiting.length === 0 ? this.laneFor(started) : undefined;
-    if (lane) lane.startAndLinger(started);
-    if (early) return resultOf(early);
+  run(call: Call): CodeResult | Promise<CodeResult> {
+    const lane = this.waiting.length === 0 ? this.laneFor(call) : undefined;
+    lane?.startAndLinger(call);
+    return call.outcome ? resultOf(call.outcome) : this.outcomeOf(call, lane !== undefined).then(resultOf);
+  }
+
+  private outcomeOf(call: Call, isStarted: boolean): Promise<Settled> {
     call.channel.onCancel(() => {
-      this.waiting = this.waiting.filter((each) => each !== started);
-      for (const each of this.lanes) each.cancel(started);
+      this.waiting = this.waiting.filter((each) => each !== call);
+      for (const lane of this.lanes) lane.cancel(call);
     });
-    const settled = new Promise<Settled>((resolve) => {
-      started.settle = resolve;
+    return new Promise((resolve) => {
+      call.onSettled = resolve;
+      if (!isStarted) this.enqueue(call);
+      this.dispatch();
     });
-    if (!lane) this.enqueue(started);
-    this.dispatch();
-    return settled.then(resultOf);
   }
 
   private enqueue(call: Call): void {
@@ -95,8 +102,9 @@ export class Pool {
 
   /** Handles live on the first thread. */
   private laneFor(call: Call): Lane | undefined {
-    const lanes = blocksCallBacks(call) ? this.lanes.slice(1) : usesHandles(call) ? this.lanes.slice(0, 1) : this.lanes;
-    return lanes.find((lane) => lane.hasRoomFor(call));
+    if (!blocksCallBacks(call) && this.lanes[0]?.hasRoomFor(call)) return this.lanes[0];
+    if (!blocksCallBacks(call) && usesHandles(call)) return undefined;
+    return this.lanes.find((lane, index) => index > 0 && lane.hasRoomFor(call));
   }
 
   private addLane(): void {
@@ -120,7 +128,7 @@ export class Pool {
     if (this.startFailures++ < 2) this.addLane();
     else
       for (const call of this.waiting.splice(0))
-        call.settle({ failure: { message: 'A JavaScript worker could not be started' } });
+        settle(call, { failure: { message: 'A JavaScript worker could not be started' } });
   }
 
   private widen(): void {
@@ -142,7 +150,8 @@ export class JavaScript {
 
   run(request: Request<'js' | 'native'>, channel: Channel): CodeResult | Promise<CodeResult> {
     const { realm, pool } = this;
-    if (request.kind === 'native') return pool.run({ realm, job: request, channel, isExclusive: false });
+    if (request.kind === 'native')
+      return pool.run({ realm, job: request, channel, isExclusive: false, outcome: undefined });
     const { number, program } = this.numbered(request);
     const env = Object.keys(request.env).length > 0 ? request.env : undefined;
     const job = { kind: 'js', number, args: request.args, mx: request.mx, env, streams: channel.emit && true } as const;
@@ -153,6 +162,7 @@ export class JavaScript {
       program,
       channel,
       isExclusive: env !== undefined || (request.isTimed && !channel.callBack),
+      outcome: undefined,
     });
   }
 
@@ -161,17 +171,10 @@ export class JavaScript {
   }
 
   private numbered(request: Request<'js'>): { number: number; program: Program } {
-    const { code, shadows, file, hasRequire } = request;
-    const alike = this.numbers.get(code.source) ?? [];
-    const isSame = (other: Program): boolean =>
-      other.file === file &&
-      other.hasRequire === hasRequire &&
-      (other.code.params === code.params || String(other.code.params) === String(code.params)) &&
-      (other.shadows === shadows || other.shadows.length + shadows.length === 0);
-    const known = alike.find(({ program }) => isSame(program));
-    if (known) return known;
+    const alike = this.numbers.get(request.code.source) ?? [];
+    for (const known of alike) if (isSame(known.program, request)) return known;
     const numbered = { number: this.programs++, program: programOf(request) };
-    this.numbers.set(code.source, [...alike, numbered]);
+    this.numbers.set(request.code.source, [...alike, numbered]);
     return numbered;
   }
 }

@@ -2,9 +2,10 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { MessagePort } from 'node:worker_threads';
 import type { Environment, Wire } from '../../../vm/host.ts';
-import { Line, survivesJson } from './line.ts';
+import { Line } from './line.ts';
 import type { FromWorker, Job, Settled, ToWorker } from './messages.ts';
 import { failureOf, Realm, Transcript } from './realm.ts';
+import { CALLS, RESULTS } from './shorthand.ts';
 
 /** Jobs taken straight from the port before the thread's own timers get a turn. */
 const MAX_BURST = 1000;
@@ -65,7 +66,12 @@ class Server {
         origin.fail(thrown);
       });
     }
-    this.line = new Line(port, toWorker, fromWorker, (message) => this.serveBurst(message));
+    this.line = new Line(
+      port,
+      { memory: toWorker, shorthand: CALLS },
+      { memory: fromWorker, shorthand: RESULTS },
+      (message) => this.serveBurst(message),
+    );
     this.line.send({ type: 'ready' });
   }
 
@@ -106,7 +112,7 @@ class Server {
     const finish = (outcome: Settled): void => {
       origin.fail = failLate;
       if (undo) changeEnvironment(undo);
-      this.line.send({ type: 'settled', id, ...outcome }, 'result' in outcome && survivesJson(outcome.result.value));
+      this.line.send({ type: 'settled', id, outcome });
     };
     const settled = this.origin.run(origin, () =>
       realm.run(job, transcript, (callback, args) => this.callBack(id, callback, args)),
