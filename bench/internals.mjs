@@ -3,17 +3,17 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { compileFunction } from 'node:vm';
 import { build } from 'rolldown';
-import { grammarPlugin } from '../scripts/plugins.mjs';
+import { constantClasses, grammarPlugin, inlineOpcodes } from '../scripts/plugins.mjs';
 
 export const ROOT = join(import.meta.dirname, '..');
 
-async function evaluate(input, plugins = []) {
+export async function loadInternals() {
   const { output } = await build({
-    input: join(ROOT, input),
+    input: join(ROOT, 'bench/exports.ts'),
     platform: 'node',
     // Libraries are loaded from where they are installed, as some find their own files by path.
     external: /^(?![./])/,
-    plugins,
+    plugins: [grammarPlugin, inlineOpcodes, constantClasses],
     transform: {
       target: 'node20',
       define: { MLLD_VERSION: '"bench"', MLLD_BUILD: '"bench"', MLLD_DIST: JSON.stringify(join(ROOT, 'dist')) },
@@ -26,15 +26,4 @@ async function evaluate(input, plugins = []) {
   const parameters = { exports, require: createRequire(import.meta.url), __filename: import.meta.filename };
   compileFunction(output[0].code, Object.keys(parameters))(...Object.values(parameters));
   return exports;
-}
-
-export async function loadInternals() {
-  const { Op } = await evaluate('vm/bytecode/opcodes.ts');
-  const speedPlugin = {
-    name: 'speed',
-    transform: (code, id) =>
-      id.endsWith('vm/interpreter.ts') ? code.replace(/\bOp\.(\w+)/g, (_, name) => Op[name]) : null,
-    renderChunk: (code) => code.replace(/^var (?=[\w$]+ = class\b)/gm, 'const '),
-  };
-  return evaluate('bench/exports.ts', [grammarPlugin, speedPlugin]);
 }

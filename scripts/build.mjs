@@ -6,7 +6,7 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { build } from 'rolldown';
 import { globSync } from 'tinyglobby';
-import { grammarPlugin } from './plugins.mjs';
+import { constantClasses, grammarPlugin, inlineOpcodes } from './plugins.mjs';
 
 const { version, dependencies, optionalDependencies, peerDependencies } = JSON.parse(
   readFileSync('package.json', 'utf8'),
@@ -36,20 +36,6 @@ function buildHash() {
   return hash.digest('hex').slice(0, 16);
 }
 
-async function opcodeNumbers() {
-  const { output } = await build({ input: 'vm/bytecode/opcodes.ts', write: false });
-  return (await import(`data:text/javascript,${encodeURIComponent(output[0].code)}`)).Op;
-}
-
-const Op = await opcodeNumbers();
-
-/** V8 makes a jump table only of a switch on literals. */
-const inlineOpcodes = {
-  name: 'inline-opcodes',
-  transform: (code, id) =>
-    id.endsWith('vm/interpreter.ts') ? code.replace(/\bOp\.(\w+)/g, (_, name) => Op[name]) : null,
-};
-
 const lazyLibraries = {
   name: 'lazy-libraries',
   resolveId: (id, importer) =>
@@ -60,12 +46,6 @@ const lazyLibraries = {
 const bundledPiscina = {
   name: 'bundled-piscina',
   transform: (code, id) => (id === fileOf('piscina', 'index.js') ? code.replace("'worker.js'", "'thread.cjs'") : null),
-};
-
-/** The bundler declares classes with `var`, which V8 cannot take as constant when it optimises `instanceof` or `new`. */
-const constantClasses = {
-  name: 'constant-classes',
-  renderChunk: (code) => code.replace(/^var (?=[\w$]+ = class\b)/gm, 'const '),
 };
 
 /** The launcher reads pieces as Latin-1, which is faster than decoding them. */

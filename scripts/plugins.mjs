@@ -1,5 +1,7 @@
-// The transforms that both the build and the tests need.
+// The transforms that the build shares with the tests and the benchmarks.
 import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { build } from 'rolldown';
 
 const require = createRequire(import.meta.url);
 
@@ -16,4 +18,25 @@ export const grammarPlugin = {
     const code = require('nearley/lib/generate.js').esmodule(compiled, 'grammar');
     return { code: code.replaceAll('{"literal":', '{"type":'), moduleType: 'js', map: null };
   },
+};
+
+async function opcodeNumbers() {
+  const { output } = await build({ input: join(import.meta.dirname, '../vm/bytecode/opcodes.ts'), write: false });
+  return (await import(`data:text/javascript,${encodeURIComponent(output[0].code)}`)).Op;
+}
+
+/** V8 makes a jump table only of a switch on literals. */
+export const inlineOpcodes = {
+  name: 'inline-opcodes',
+  async transform(code, id) {
+    if (!id.endsWith('vm/interpreter.ts')) return null;
+    const Op = await opcodeNumbers();
+    return code.replace(/\bOp\.(\w+)/g, (_, name) => Op[name]);
+  },
+};
+
+/** The bundler declares classes with `var`, which V8 cannot take as constant when it optimises `instanceof` or `new`. */
+export const constantClasses = {
+  name: 'constant-classes',
+  renderChunk: (code) => code.replace(/^var (?=[\w$]+ = class\b)/gm, 'const '),
 };

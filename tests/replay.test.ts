@@ -236,9 +236,12 @@ describe('secrets', () => {
     expect(stderr).not.toContain('hunter2');
   });
 
-  test('a sealed credential is not recorded, and not needed to replay', () => {
-    const source =
-      'auth @api = { from: "env:MY_KEY", as: "TOKEN" }\nrun sh { printf %s "$TOKEN" | wc -c | tr -d " " } using auth:api';
+  test.each([
+    ['with no policy', ''],
+    ['under a policy', 'policy @rules = { labels: { secret: { deny: ["net:w"] } } }\n'],
+  ])('a sealed credential is not recorded, and not needed to replay, %s', (_, policy) => {
+    const source = `${policy}auth @api = { from: "env:MY_KEY", as: "TOKEN" }
+run sh { printf %s "$TOKEN" | wc -c | tr -d " " } using auth:api`;
     const { result, tape } = record(source, { env: { MY_KEY: 'hunter2' } });
     expect(result.stdout).toBe('7\n');
     expect(tape).not.toContain('hunter2');

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Chunk, Source } from '../../vm/bytecode/chunk.ts';
-import { crc32, decode } from '../../vm/bytecode/mldc.ts';
+import { checksum, decode } from '../../vm/bytecode/mldc.ts';
 import { writeAtomically } from '../host/files.ts';
 import { BUILD } from '../installation.ts';
 
@@ -45,7 +45,7 @@ async function compileAndStore(entry: string, source: Source, path: string): Pro
 export function cachingCompiler(folder: string | undefined): Compiler {
   if (folder === undefined) return compileAfresh;
   return (source, path) => {
-    const entry = join(folder, `${crc32(Buffer.from(`${path} ${variantOf(source)}`)).toString(16)}.mldc`);
+    const entry = join(folder, `${checksum(Buffer.from(`${path} ${variantOf(source)}`)).toString(16)}.mldc`);
     return cached(entry, source) ?? compileAndStore(entry, source, path);
   };
 }

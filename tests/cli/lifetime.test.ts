@@ -1,8 +1,8 @@
 // How a run ends: its readers, signals, and the processes that it started.
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { cpSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { environmentIn, MLLD, mlld } from '../support/command.ts';
 import { project } from '../support/project.ts';
@@ -91,4 +91,13 @@ describe('JavaScript', () => {
     const result = mlld(project(), ['-e', 'run js { process.exit(0) }\nshow "after"']);
     expect(result).toEqual({ status: 1, stdout: '', stderr: expect.stringMatching(/^error: .*exit/) });
   });
+});
+
+test.each(['thread.cjs', 'worker.cjs'])('a run ends with the cause when its worker cannot load %s', (missing) => {
+  const folder = project({ 'main.mld': 'show js { 1 }' });
+  cpSync(dirname(MLLD), join(folder, 'dist'), { recursive: true, filter: (path) => !path.endsWith(missing) });
+  const options = { cwd: folder, env: environmentIn(folder), encoding: 'utf8', timeout: 20_000 };
+  const { status, stderr } = spawnSync(process.execPath, ['dist/mlld.cjs', 'main.mld'], options);
+  expect(status).toBe(1);
+  expect(stderr).toMatch(new RegExp(`worker could not be started: .*${missing}`));
 });

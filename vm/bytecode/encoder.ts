@@ -1,6 +1,6 @@
 import { pack } from 'msgpackr/pack';
 import type { Chunk, Constant } from './chunk.ts';
-import { crc32, FORMAT_VERSION, HEADER_BYTES, MAGIC, type Unit } from './mldc.ts';
+import { checksum, FORMAT_VERSION, HEADER_BYTES, MAGIC, type Unit } from './mldc.ts';
 
 const bytesOf = (words: Int32Array): Buffer => Buffer.from(words.buffer, words.byteOffset, words.byteLength);
 
@@ -17,6 +17,6 @@ export function encode(manifest: Constant, chunks: readonly Chunk[]): Buffer {
   const body = pack([JSON.stringify(manifest), units]);
   const header = Buffer.alloc(HEADER_BYTES, MAGIC);
   header.writeUInt32LE(FORMAT_VERSION, 4);
-  header.writeUInt32LE(crc32(body), 8);
+  header.writeUInt32LE(checksum(body), 8);
   return Buffer.concat([header, body]);
 }

@@ -1,7 +1,7 @@
 /**
  * The `.mldc` format. Numbers are 32-bit and little-endian.
  *
- *     file     = "MLDC" version checksum body      the checksum is the CRC-32 of the body
+ *     file     = "MLDC" version checksum body      the checksum is of the body
  *     body     = msgpack [ manifest, [ unit ... ] ]
  *     unit     = [ source, tables, code, positions ]
  *
@@ -27,20 +27,20 @@ export interface Archive {
   chunks?: Chunk[];
 }
 
-const CRC_OF_BYTE = new Int32Array(256);
-// The CRC is linear, so eight entries give the rest.
-for (let bit = 128, crc = 1; bit > 0; bit >>= 1) {
-  crc = crc & 1 ? (crc >>> 1) ^ 0xedb88320 : crc >>> 1;
-  for (let known = 0; known < 256; known += 2 * bit) CRC_OF_BYTE[bit + known] = crc ^ CRC_OF_BYTE[known];
-}
-
-/** Written out because loading node:zlib or node:crypto would cost more than a small script's whole run. */
-export function crc32(bytes: Uint8Array): number {
-  let crc = -1;
-  for (let index = 0, { length } = bytes; index < length; index++) {
-    crc = (crc >>> 8) ^ CRC_OF_BYTE[(crc ^ bytes[index]) & 255];
+/**
+ * FNV-1a, taking four bytes at a step. Each step can be undone, so a change within any one word always shows.
+ * Written out because loading node:zlib or node:crypto would cost more than a small script's whole run.
+ */
+export function checksum(bytes: Uint8Array): number {
+  const words = new Int32Array((bytes.length + 3) >> 2);
+  new Uint8Array(words.buffer).set(bytes);
+  let sum = 0x811c9dc5 ^ bytes.length;
+  for (let index = 0, { length } = words; index < length; index++) {
+    sum = Math.imul(sum ^ words[index], 0x01000193);
+    // Multiplying only carries upwards.
+    sum ^= sum >>> 15;
   }
-  return ~crc >>> 0;
+  return sum >>> 0;
 }
 
 // The copy aligns the words.
@@ -74,7 +74,7 @@ export function decode(bytes: Buffer, name: string, isOwn = false): Archive {
     throw refuse(`it has format version ${version}, and this mlld reads up to ${FORMAT_VERSION}`, 'Upgrade mlld-vm.');
   }
   const body = bytes.subarray(HEADER_BYTES);
-  if (crc32(body) !== bytes.readUInt32LE(8)) throw refuse('it is damaged (the checksum does not match)');
+  if (checksum(body) !== bytes.readUInt32LE(8)) throw refuse('it is damaged (the checksum does not match)');
   try {
     return decodeBody(body, version === FORMAT_VERSION, isOwn);
   } catch (error) {

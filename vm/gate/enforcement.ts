@@ -105,7 +105,7 @@ export function flowRefusal(
   const { fiber, scope, inputs, params } = passage;
   const { table } = fiber;
   // A credential is a secret that goes in, though it does not label what comes out.
-  const labels = [...inputs.map(({ label }) => label), ...(credentials?.length ? [table.of(['secret'])] : [])];
+  const labels = [...inputs.map(({ label }) => label), ...(credentials?.length ? [table.supposed(['secret'])] : [])];
   const objections = labels.flatMap((label) => plan.about(label).objections);
   if (callee && plan.needsProof) objections.push(...proofObjections(scope.policy, table, params, inputs, plan.targets));
   if (isExcused) passage.excused = objections;

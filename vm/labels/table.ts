@@ -49,6 +49,11 @@ export class LabelTable {
     return this.intern(unique, unique);
   }
 
+  /** Labels that no value has, for asking what a policy would say of them. */
+  supposed(names: readonly string[]): LabelId {
+    return this.intern(names, names);
+  }
+
   trail(kind: TrailKind, text: string): LabelId {
     if (kind === 'source' && !this.sources.has(text)) {
       if (this.sources.size >= MAX_TRAIL_SOURCES) return 0;

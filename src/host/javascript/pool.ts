@@ -1,7 +1,7 @@
 // The worker threads for `js` and `node`. Calls stay on the first thread, and spread only while it is busy.
 import { availableParallelism } from 'node:os';
 import { Piscina } from 'piscina';
-import { fromData, MlldError } from '../../../vm/errors.ts';
+import { fromData, MlldError, messageOf } from '../../../vm/errors.ts';
 import type { Channel, CodeResult, Request } from '../../../vm/host.ts';
 import { builtFile } from '../../installation.ts';
 import { type Call, Lane, settle } from './lane.ts';
@@ -46,6 +46,7 @@ export class Pool {
   private timer: NodeJS.Timeout | undefined;
   private realms = 0;
   private startFailures = 0;
+  private startFailure = 'it stopped at once';
 
   constructor(env: NodeJS.ProcessEnv) {
     this.piscina = new Piscina({
@@ -57,8 +58,11 @@ export class Pool {
       execArgv: ['--no-warnings'],
       env: env as Record<string, string>,
     });
-    // A thread's failure reaches its calls through their lane.
-    this.piscina.on('error', () => {});
+    // A thread that fails before it has a task is reported only here.
+    this.piscina.on('error', (error) => {
+      this.startFailure = messageOf(error);
+      for (const lane of this.lanes.filter(({ isReady }) => !isReady)) lane.end(this.startFailure);
+    });
     this.addLane();
   }
 
@@ -128,7 +132,7 @@ export class Pool {
     if (this.startFailures++ < 2) this.addLane();
     else
       for (const call of this.waiting.splice(0))
-        settle(call, { failure: { message: 'A JavaScript worker could not be started' } });
+        settle(call, { failure: { message: `A JavaScript worker could not be started: ${this.startFailure}` } });
   }
 
   private widen(): void {
