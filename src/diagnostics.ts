@@ -2,6 +2,7 @@
 import { relative } from 'node:path';
 import { distance } from 'fastest-levenshtein';
 import { lineAndColumn, type MlldError, type Place } from '../vm/errors.ts';
+import { secretStatementAt } from '../vm/secret-statements.ts';
 
 export interface Presentation {
   cwd: string;
@@ -16,13 +17,6 @@ const MAX_REMARKS = 3;
 /** Users know the errors of modules by their codes. */
 const MODULE_CODES = /IMPORT_|EXPORTED_|MODULE_|NEEDS_/;
 const UNDERLINED = /^(?:[@.]?[\w-]+|<[^>\n]{1,60}>|"[^"\n]{0,60}"|[^\w\s"'`([{]{1,3})/;
-const KEYWORDS =
-  'var let exe show run import export for when if guard hook policy output append log box files? sign verify';
-const KEYWORD = String.raw`\/?(?:${KEYWORDS.replaceAll(' ', '|')})\b(?![ \t]*:)`;
-const STATEMENT_STARTS = [new RegExp(`^${KEYWORD}`, 'gm'), new RegExp(String.raw`^[ \t]*${KEYWORD}`, 'gm')];
-const SECRET_DECLARATION =
-  /\b(?:var|let|exe)\s[^@=\n]*\bsecret\b|(?<!\b(?:before|after|always|for)[ \t]+)\bsecret[\w:, \t]*@[\w-]+ *[=(]|=>\s*(?:[\w:!]+,\s*)*secret\b/;
-const TEMPLATE = /`[^`]*`?|::[\s\S]*?(?:::|$)/g;
 
 const CODES = { red: '1;31', blue: '1;34', bold: '1' };
 
@@ -57,28 +51,6 @@ export function describePlace({ file, source, offset }: Place, cwd: string): str
 }
 
 const endOfLine = ({ source, offset }: Place): number => `${source}\n`.indexOf('\n', offset);
-
-/**
- * The text up to this line of a statement that declares a secret, if the place is in one. The source may not parse,
- * so every reading of where the statement begins is tried: at any depth, and with or without its templates.
- */
-function secretStatementAt(place: Place): string | undefined {
-  const above = place.source.slice(0, endOfLine(place));
-  const starts = [above, above.replace(TEMPLATE, (template) => ' '.repeat(template.length))].flatMap((text) =>
-    STATEMENT_STARTS.map((pattern) => [...text.matchAll(pattern)].at(-1)?.index ?? above.lastIndexOf('\n') + 1),
-  );
-  return starts.map((start) => above.slice(start)).find((statement) => SECRET_DECLARATION.test(statement));
-}
-
-/** A literal has no label until its declaration ends, so an error on the way there could quote it. */
-function mayQuoteSecret({ secret, code, trace }: MlldError): boolean {
-  const statements = trace.flatMap((place) => secretStatementAt(place) ?? []);
-  return (
-    secret ||
-    trace.some(({ isSecret }) => isSecret) ||
-    statements.some((statement) => code === 'SYNTAX' || /["'`]|::/.test(statement))
-  );
-}
 
 function widthOf(text: string): number {
   const wide = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}]/gu;
@@ -125,7 +97,7 @@ export function formatError(error: MlldError, { cwd, colour, debug }: Presentati
   const paint = (name: keyof typeof CODES, text: string): string =>
     colour ? `\x1b[${CODES[name]}m${text}\x1b[0m` : text;
   const { code, trace, details } = error;
-  const secret = mayQuoteSecret(error);
+  const secret = error.mayQuoteSecret;
   const suggestion = details.near && !secret ? suggestionFor(details.near.name, details.near.candidates) : undefined;
   const hint =
     code === 'INTERNAL' ? 'This is a bug in mlld. Run with --debug for details, and please report it.' : details.hint;

@@ -29,6 +29,12 @@ describe('running rows', () => {
     });
   });
 
+  test("a row's error does not quote a literal that was about to become secret", () => {
+    const { stdout, results } = batch('var secret @key = "hunter2" | @parse.strict', numbered(1));
+    expect(results).toMatchObject([{ ok: false, error: expect.stringContaining('REDACTED') }]);
+    expect(stdout).not.toContain('hunter2');
+  });
+
   test('a failed row is reported with its places, and the others still run', () => {
     const script = 'exe @f(n) = js { if (n === 1) throw new Error("no"); return n }\nshow "a"\nshow @f(@input.cli.n)';
     const { status, results, stderr } = batch(script, `\n${numbered(3)}`);

@@ -405,3 +405,13 @@ for (const name of ['mkdirSync', 'fsyncSync', 'renameSync', 'writeFileSync']) {
     expect(step).toBeGreaterThan(15);
   });
 });
+
+test('a script that loads a stored result as a file gets its labels', () => {
+  const { go, command } = job(`${ASK}var secret @question = "why"\nvar @answer = @ask(@question)`);
+  go();
+  const { stdout } = command(
+    '-e',
+    `var @stored = <${CACHE}/results/*.json>\nshow @stored[0].mx.labels.includes("secret")`,
+  );
+  expect(stdout).toBe('true\n');
+});

@@ -1,3 +1,5 @@
+import { secretStatementAt } from './secret-statements.ts';
+
 /** A position in a source file. `name` is the function that was running there. */
 export interface Place {
   file: string;
@@ -56,7 +58,13 @@ export class MlldError extends Error {
 
   /** The message as it may be shown outside the script. */
   get safeMessage(): string {
-    return this.secret ? this.redacted : this.message;
+    return this.mayQuoteSecret ? this.redacted : this.message;
+  }
+
+  get mayQuoteSecret(): boolean {
+    if (this.secret || this.trace.some(({ isSecret }) => isSecret)) return true;
+    const statements = this.trace.flatMap((place) => secretStatementAt(place) ?? []);
+    return statements.some((statement) => this.code === 'SYNTAX' || /["'`]|::/.test(statement));
   }
 }
 

@@ -115,7 +115,7 @@ export class CheckpointFolder {
     }
   }
 
-  private resultFile(key: string): string {
+  resultFile(key: string): string {
     return join(this.path, 'results', `${key.replace(':', '-')}.json`);
   }
 

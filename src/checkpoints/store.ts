@@ -4,7 +4,9 @@ import { dirname, relative, resolve } from 'node:path';
 import type { CheckpointEffects, Stage, StoredResult } from '../../vm/checkpoints/effects.ts';
 import { MlldError } from '../../vm/errors.ts';
 import type { Reply, Request } from '../../vm/host.ts';
-import { findProjectRoot, statOf } from '../host/files.ts';
+import { findProjectRoot, realPathOf, statOf } from '../host/files.ts';
+import { Ledger } from '../host/security/ledger.ts';
+import { isWorthRecording } from '../host/security/recording.ts';
 import type { Program } from '../modules/program.ts';
 import { type CallRecord, CheckpointFolder, FORMAT_VERSION, type Manifest, scriptNameOf } from './folder.ts';
 import { findTarget } from './target.ts';
@@ -50,6 +52,7 @@ const open = (folder: CheckpointFolder): Earlier => ({
 
 export class CheckpointStore {
   private readonly folder: CheckpointFolder;
+  private readonly ledger: Ledger;
   /** In the order that they are consulted. */
   private readonly sources: Earlier[] = [];
   private manifest: Manifest;
@@ -66,6 +69,7 @@ export class CheckpointStore {
     const { program, name = scriptNameOf(program.path), parent, resume, fork, isFresh } = options;
     const root = options.root ?? findProjectRoot(dirname(program.path));
     this.folder = new CheckpointFolder(root, name, parent);
+    this.ledger = new Ledger(root);
     this.manifest = { version: FORMAT_VERSION, scriptName: name, created: new Date().toISOString() };
     if (fork !== undefined) this.sources.push(this.openFork(folderNamed(fork, root, parent)));
     if (isFresh) this.folder.clear();
@@ -150,7 +154,16 @@ export class CheckpointStore {
     const now = new Date();
     const durationMs = now.getTime() - (this.startedAt.get(key) ?? now.getTime());
     this.startedAt.delete(key);
+    this.recordLabels(key, result);
     this.folder.add({ key, ...call, ts: now.toISOString(), durationMs }, result);
+  }
+
+  /** So that a script that loads the stored file gets no way around them. */
+  private recordLabels(key: string, { value: { labels }, workspaces }: StoredResult): void {
+    const taint = [...labels.whole, ...labels.inside, ...workspaces.flatMap((changes) => changes?.labels ?? [])];
+    if (!isWorthRecording(taint)) return;
+    const file = this.ledger.fieldsOf(realPathOf(this.folder.resultFile(key)));
+    this.ledger.append('write', { ...file, changeType: 'created', taint: [...new Set(taint)], writer: 'checkpoint' });
   }
 
   private complete({ name, complete }: Request<'checkpointComplete'>): void {
