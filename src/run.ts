@@ -51,7 +51,7 @@ export class Execution {
       wrapHost = (host) => host,
       wrapFiles = (host) => host,
     } = options;
-    this.host = new NodeHost({ ...options, folder: dirname(program.path) });
+    this.host = new NodeHost({ ...options, ephemeral, folder: dirname(program.path) });
     const root = (): string => this.host.root;
     const world = withBoxes(wrapFiles(withSecurity(withEmbedded(this.host, program), root, env, ephemeral)), root, env);
     this.run = new Run(wrapHost(world), {

@@ -5,6 +5,7 @@ import type { Chunk } from './bytecode/chunk.ts';
 import type { ImportSpec } from './bytecode/operands.ts';
 import type { CheckpointEffects } from './checkpoints/effects.ts';
 import type { ErrorDetails } from './errors.ts';
+import type { Downloaded, NetworkEffects, PendingFetch } from './loading/network.ts';
 import type { StreamingEffects } from './streaming/effects.ts';
 import type { Data } from './values/value.ts';
 
@@ -95,10 +96,12 @@ export interface DeniedOperation {
   args: Record<string, Data> | null;
 }
 
-export type Imported =
-  | { kind: 'module' | 'template'; path: string; chunk: Chunk }
-  | { kind: 'data'; path: string; text: string }
-  | { kind: 'folder'; path: string; entries: [key: string, Imported][] };
+export type Imported = { path: string; downloaded?: Downloaded } & (
+  | { kind: 'module' | 'template'; chunk: Chunk }
+  /** It is JSON, unless `isText`. */
+  | { kind: 'data'; text: string; isText?: boolean }
+  | { kind: 'folder'; entries: [key: string, Imported][] }
+);
 
 /** What goes with the data that a script gives out. */
 interface Provenance {
@@ -108,7 +111,7 @@ interface Provenance {
 }
 
 /** Each kind of request, as `[what is asked, what is answered]`. */
-export interface Effects extends BoxEffects, CheckpointEffects, StreamingEffects {
+export interface Effects extends BoxEffects, CheckpointEffects, NetworkEffects, StreamingEffects {
   print: [Provenance & { stream: 'stdout' | 'stderr'; text: string; isProse?: boolean }, undefined];
   sleep: [{ milliseconds: number }, undefined];
   now: [object, string];
@@ -164,8 +167,15 @@ export interface Effects extends BoxEffects, CheckpointEffects, StreamingEffects
   ];
   state: [Provenance & { path: string; value: Data }, undefined];
   import: [
-    { specifier: string; from: string; spec: ImportSpec; skipDirs?: string[]; labels?: readonly string[] },
-    Imported,
+    {
+      specifier: string;
+      from: string;
+      spec: ImportSpec;
+      skipDirs?: string[];
+      labels?: readonly string[];
+      ticket?: number;
+    },
+    Imported | PendingFetch,
   ];
   /** Gives what is missing, a line each. */
   needs: [{ needs: Data; file: string }, string[]];

@@ -3,6 +3,7 @@ import type { Chunk, Prototype } from './bytecode/chunk.ts';
 import type { Credential, Snippet } from './host.ts';
 import { enteredEntry, trailEntry } from './labels/names.ts';
 import type { LabelId, LabelTable } from './labels/table.ts';
+import type { Downloaded } from './loading/network.ts';
 import { Callable, type Value } from './values/value.ts';
 
 /** A file-level name. Its value is undefined until the script defines it. */
@@ -26,6 +27,9 @@ export class Module {
   /** What its `auth` statements declare. */
   readonly credentials = new Map<string, Credential>();
   isImported = false;
+  downloaded: Downloaded | undefined = undefined;
+  /** The file that its commands, writes and Node packages start from. A downloaded module has none, and uses the script. */
+  anchor: string;
 
   /** A template file has an `outer` module, whose names it shares. */
   constructor(
@@ -34,13 +38,14 @@ export class Module {
     outer?: Module,
   ) {
     this.code = chunk.code;
+    this.anchor = path;
     // The extra element keeps V8 from specialising an all-number table, which would slow every other one.
     this.constants = [...chunk.constants, undefined];
     this.cells = chunk.globals.map((name) => outer?.cell(name) ?? new Cell(name));
   }
 
   get folder(): string {
-    return dirname(this.path);
+    return dirname(this.anchor);
   }
 
   cell(name: string): Cell | undefined {

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { disassemble } from '../../vm/bytecode/disassembler.ts';
 import { writeAtomically } from '../host/files.ts';
 import { encodeProgram, link } from '../modules/program.ts';
+import { isOn } from '../run.ts';
 import { usageError } from './arguments.ts';
 import type { Command } from './command.ts';
 import { compilerFor, loadScript, SCRIPT_FLAGS } from './script.ts';
@@ -18,7 +19,9 @@ export const compile: Command = {
     const script = await loadScript(args);
     const output = resolve(args.flags.get('output') ?? script.path.replace(/(\.mld)?(\.md)?$/i, '.mldc'));
     if (output === script.path) throw usageError('The compiled file would replace its own source');
-    const program = script.embedded.size > 0 ? script : await link(script.path, script.chunk, compilerFor(args));
+    const options = { installs: true, ephemeral: isOn(process.env.MLLD_EPHEMERAL) };
+    const program =
+      script.embedded.size > 0 ? script : await link(script.path, script.chunk, compilerFor(args), options);
     writeAtomically(output, await encodeProgram(program));
     return 0;
   },

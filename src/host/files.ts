@@ -47,8 +47,9 @@ const MAX_LINKS = 40;
 const UTF8 = new TextDecoder('utf-8', { fatal: true });
 
 /** The file's text, less any byte-order mark. */
-export function readText(path: string): string {
-  const bytes = readBytes(path);
+export const readText = (path: string): string => textOfBytes(readBytes(path), path);
+
+export function textOfBytes(bytes: Uint8Array, path: string): string {
   try {
     return UTF8.decode(bytes);
   } catch (error) {

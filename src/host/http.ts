@@ -1,12 +1,13 @@
 // mlld's own HTTP requests. Each has a limit of time and of size, and no redirect is followed unseen.
 import { fromData, MlldError, messageOf } from '../../vm/errors.ts';
+import { shownAddress } from '../../vm/loading/network.ts';
 import { VERSION } from '../installation.ts';
 
 /** For the whole of one request, its body included. */
 const TIMEOUT_MS = 30_000;
 /** Counted after decompression. */
 const MAX_BYTES = 32 * 1024 * 1024;
-export const MAX_REDIRECTS = 5;
+const MAX_REDIRECTS = 5;
 
 const REDIRECTS = [301, 302, 303, 307, 308];
 
@@ -30,8 +31,7 @@ export interface HttpResponse {
 /** Makes one request, and follows no redirect. */
 export type Send = (url: string, options?: HttpOptions) => Promise<HttpResponse>;
 
-/** The query and any password are left out, as they may be a token. */
-export const shownAddress = (url: string): string => url.replace(/\/\/[^/]*@/, '//').replace(/[?#].*/s, '');
+export { shownAddress };
 
 export const fetchError = (url: string, reason: string, hint?: string): MlldError =>
   new MlldError('NETWORK', `Cannot fetch ${fromData(shownAddress(url))}: ${reason}`, { hint });

@@ -24,14 +24,18 @@ export function find(request: Request<'find'>): Reply<'find'> {
   return { paths: [], isFolder: found !== undefined, near: request.wantsNear ? nearTo(path) : undefined };
 }
 
-async function converted(path: string, withDefinitions: boolean): Promise<FileContent> {
-  const text = readText(path);
+export async function contentOf(
+  path: string,
+  text: string,
+  withDefinitions: boolean,
+  isPage = isWebPage(path),
+): Promise<FileContent> {
   if (withDefinitions) return { text, definitions: await (await import('./definitions.ts')).definitionsIn(path, text) };
-  return isWebPage(path) ? (await import('./web-page.ts')).readWebPage(text) : { text };
+  return isPage ? (await import('./web-page.ts')).readWebPage(text) : { text };
 }
 
 export function read({ paths, withDefinitions }: Request<'read'>): Reply<'read'> | Promise<Reply<'read'>> {
   if (withDefinitions || paths.some(isWebPage))
-    return Promise.all(paths.map((path) => converted(path, withDefinitions)));
+    return Promise.all(paths.map(async (path) => contentOf(path, readText(path), withDefinitions)));
   return paths.map((path) => ({ text: readText(path) }));
 }

@@ -4,20 +4,17 @@ import type { Channel, CodeResult, EffectKind, Host, Reply, Request } from '../.
 import type { StreamSettings } from '../../vm/streaming/effects.ts';
 import { builtFile } from '../installation.ts';
 import type { ModelRequests } from '../models/requests.ts';
-import type { Compiler } from '../modules/cache.ts';
-import { importFrom } from '../modules/resolve.ts';
+import { type ImportOptions, Imports } from '../modules/imports.ts';
 import { appendText, expandHome, findProjectRoot, realPathOf, writeAtomically } from './files.ts';
 import type { JavaScript, Pool } from './javascript/pool.ts';
 import { find, read } from './loads.ts';
 import type { Processes } from './processes.ts';
 
-export interface NodeHostOptions {
+export interface NodeHostOptions extends ImportOptions {
   /** The folder of the script. */
   folder: string;
   /** The project root, if it is not to be looked for from that folder. */
   root?: string;
-  env: NodeJS.ProcessEnv;
-  compiler: Compiler;
   print(request: Request<'print'>): void;
   /** Whether the script may read this process's standard input. */
   hasStdin?: boolean;
@@ -66,6 +63,7 @@ function streamSettings({ env, streams = {} }: NodeHostOptions): StreamSettings 
 
 export class NodeHost implements Host {
   private knownRoot: string | undefined;
+  private knownImports: Imports | undefined;
   private loadingProcesses: Promise<Processes> | undefined;
   private loadingJavaScript: Promise<JavaScript> | undefined;
   private loadingModels: Promise<ModelRequests> | undefined;
@@ -104,6 +102,11 @@ export class NodeHost implements Host {
     javaScript?.close();
     if (!this.options.pool) await javaScript?.pool.close();
     await this.endChildren();
+  }
+
+  private get imports(): Imports {
+    this.knownImports ??= new Imports(this.root, this.options);
+    return this.knownImports;
   }
 
   private processes(): Promise<Processes> {
@@ -183,7 +186,10 @@ export class NodeHost implements Host {
     write: ({ path, text, append }) => void (append ? appendText : writeAtomically)(path, text),
     // The VM keeps the state. Storing it is up to whoever embeds the run.
     state: () => undefined,
-    import: (request) => importFrom(request, this.root, this.options.compiler),
+    import: (request) => this.imports.import(request),
+    place: async ({ reference }) => (await this.imports.resolver()).place(reference),
+    download: async (request) => (await this.imports.resolver()).download(request),
+    fetch: async ({ ticket }, channel) => (await this.imports.resolver()).errands.fetch(ticket, channel),
     needs: async (request, channel) =>
       (await import('./needs.ts')).unmetNeeds(request, this.options.env, await this.processes(), channel),
   };

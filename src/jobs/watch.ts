@@ -61,7 +61,7 @@ export async function watchScript(args: Arguments, terminal: Terminal): Promise<
       if (request.kind === 'write') written.add(request.path);
       if (request.kind !== 'import') return inner.request(request, channel);
       return andThen(inner.request<'import'>(request, channel), (found) => {
-        if (found.kind !== 'folder' && isAbsolute(found.path) && !imported.has(found.path)) {
+        if (found.kind !== 'folder' && found.kind !== 'fetch' && isAbsolute(found.path) && !imported.has(found.path)) {
           imported.add(found.path);
           watcher.add(found.path);
         }

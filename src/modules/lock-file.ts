@@ -21,10 +21,19 @@ export type LockEntry = {
   sourceUrl?: string;
   /** For a directory module, the hash of all its files. */
   contentHash?: string;
+  /** For a module of a prefix, the reference that names its file exactly. */
+  path?: string;
   fetchedAt: string;
 };
 
-const ENTRY = { version: 'text', registryVersion: 'text', resolved: 'text', integrity: 'text' } as const;
+const ENTRY = {
+  version: 'text',
+  registryVersion: 'text',
+  resolved: 'text',
+  integrity: 'text',
+  sourceUrl: 'text',
+  path: 'text',
+} as const;
 
 function lockFile(root: string): string {
   const [current, old] = ['mlld-lock.json', 'mlld.lock.json'].map((name) => join(root, name));
@@ -44,7 +53,8 @@ export function readLock(root: string): Map<string, LockEntry> {
     const stored = isDict(data) ? data : {};
     const { version = 'latest', resolved, integrity } = fieldsOf(stored, ENTRY, `${name} of ${path}`);
     const hash = bareHash(resolved) ?? bareHash(integrity);
-    if (hash) return [name, { ...(stored as LockEntry), version, resolved: hash }];
+    if (hash)
+      return [name, { ...(stored as LockEntry), version, resolved: hash, contentHash: bareHash(stored.contentHash) }];
     throw new MlldError('LOCK_FILE', `${name} in ${path} has no SHA-256 hash`, {
       hint: `Delete that entry, then run: mlld install ${name}`,
     });

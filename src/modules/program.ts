@@ -1,12 +1,13 @@
 // A compiled script together with the files that it imports by name, which is what a `.mldc` file holds.
-import { basename, dirname, join, relative, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import type { Chunk, Constant } from '../../vm/bytecode/chunk.ts';
 import { decode } from '../../vm/bytecode/mldc.ts';
 import { MlldError } from '../../vm/errors.ts';
 import type { Host, Imported, Request } from '../../vm/host.ts';
+import { isUrl } from '../../vm/loading/network.ts';
 import { findProjectRoot } from '../host/files.ts';
 import { type Compiler, compileAfresh } from './cache.ts';
-import { importFrom } from './resolve.ts';
+import { type ImportOptions, Imports } from './imports.ts';
 
 export interface Program {
   /** Where the script is, or would be beside its `.mldc`. */
@@ -17,20 +18,51 @@ export interface Program {
 }
 
 /** An import as stored: its paths are relative to the script's folder, and its chunks are numbers. */
-type Stored = { kind: Imported['kind']; path: string; chunk?: number; text?: string; entries?: [string, Stored][] };
+type Stored = Pick<Imported, 'kind' | 'path' | 'downloaded'> & {
+  chunk?: number;
+  text?: string;
+  entries?: [string, Stored][];
+};
 
 type Manifest = { name: string; imports: [key: string, Stored][] };
 
+/** A downloaded module has a name instead of a path, which is the same everywhere. */
+const portable = (folder: string, path: string): string => (isAbsolute(path) ? relative(folder, path) : path);
+
 function keyOf(folder: string, { from, specifier, spec, skipDirs }: Omit<Request<'import'>, 'kind'>): string {
-  return JSON.stringify([relative(folder, from), specifier, spec.type, spec.params, skipDirs]);
+  return JSON.stringify([portable(folder, from), specifier, spec.type, spec.params, skipDirs]);
 }
 
 export const unlinked = (path: string, chunk: Chunk): Program => ({ path, chunk, embedded: new Map() });
 
+export interface LinkOptions extends Partial<Omit<ImportOptions, 'compiler'>> {
+  root?: string;
+  /** Installs and embeds the modules that the lock file pins. No policy is in force yet, so only `mlld compile` may. */
+  installs?: boolean;
+}
+
+/** Undefined for what is left to the run. */
+async function settle(imports: Imports, request: Request<'import'>, installs = false): Promise<Imported | undefined> {
+  if (isUrl(request.specifier)) return undefined;
+  let found = await imports.import(request);
+  while (found.kind === 'fetch' && installs) {
+    await (await imports.resolver()).errands.fetch(found.ticket);
+    found = await imports.import({ ...request, ticket: found.ticket });
+  }
+  if (found.kind === 'fetch') return undefined;
+  return isAbsolute(found.path) || (installs && found.downloaded?.marker === 'src:module') ? found : undefined;
+}
+
 /** Compiles everything that the script imports by a literal path, and what those files import. */
-export async function link(path: string, chunk: Chunk, compiler: Compiler): Promise<Program> {
+export async function link(
+  path: string,
+  chunk: Chunk,
+  compiler: Compiler,
+  options: LinkOptions = {},
+): Promise<Program> {
   const program = unlinked(path, chunk);
-  const root = findProjectRoot(dirname(path));
+  const root = options.root ?? findProjectRoot(dirname(path));
+  const imports = new Imports(root, { env: process.env, ...options, compiler });
   const visit = async (imported: Imported): Promise<void> => {
     if (imported.kind === 'folder') for (const [, entry] of imported.entries) await visit(entry);
     if (imported.kind !== 'module') return;
@@ -38,11 +70,12 @@ export async function link(path: string, chunk: Chunk, compiler: Compiler): Prom
       const request = { kind: 'import', from: imported.path, ...dependency } as const;
       const key = keyOf(dirname(path), request);
       if (program.embedded.has(key)) continue;
-      const found = await importFrom(request, root, compiler).catch((error) => {
+      const found = await settle(imports, request, options.installs).catch((error) => {
         if (error instanceof MlldError)
           error.trace.push({ file: imported.path, source: imported.chunk.source.text, offset: at });
         throw error;
       });
+      if (!found) continue;
       program.embedded.set(key, found);
       await visit(found);
     }
@@ -54,7 +87,8 @@ export async function link(path: string, chunk: Chunk, compiler: Compiler): Prom
 export async function encodeProgram({ path, chunk, embedded }: Program): Promise<Buffer> {
   const chunks = [chunk];
   const store = (imported: Imported): Stored => {
-    const stored: Stored = { kind: imported.kind, path: relative(dirname(path), imported.path) };
+    const { kind, downloaded } = imported;
+    const stored: Stored = { kind, path: portable(dirname(path), imported.path), ...(downloaded && { downloaded }) };
     if (imported.kind === 'data') return { ...stored, text: imported.text };
     if (imported.kind === 'folder')
       return { ...stored, entries: imported.entries.map(([key, entry]) => [key, store(entry)]) };
@@ -78,7 +112,8 @@ export async function decodeProgram(bytes: Buffer, file: string): Promise<Progra
   const chunks = archive.chunks ?? (await Promise.all(archive.sources.map((source) => compileAfresh(source, file))));
   const restore = (stored: Stored): Imported => {
     const entries = stored.entries?.map(([key, entry]) => [key, restore(entry)]);
-    return { ...stored, path: resolve(folder, stored.path), chunk: chunks[stored.chunk ?? -1], entries } as Imported;
+    const path = stored.downloaded ? stored.path : resolve(folder, stored.path);
+    return { ...stored, path, chunk: chunks[stored.chunk ?? -1], entries } as Imported;
   };
   return {
     path: join(folder, name),

@@ -15,3 +15,11 @@ export const sourceOf = (text: string, mode: SourceMode, params?: string[]): Sou
 
 export const readSource = (path: string, mode = modeOf(path), params?: string[]): Source =>
   sourceOf(readText(path), mode, params);
+
+const PREAMBLE = /^(?:resume:.*\n)?(?:---\n[\s\S]*?\n---\n)?(?:\s|(?:>>|<<).*)*/;
+const STATEMENT =
+  /^(?:@\w|(?:var|let|exe|show|run|log|import|export|for|loop|while|when|if|guard|hook|policy|auth|needs|profiles|output|append|stream|box|files?|checkpoint|sign|verify|bail)\b)/;
+
+/** A script is strict if it begins with a statement that has no slash. */
+export const guessMode = (text: string): SourceMode =>
+  STATEMENT.test(text.replace(PREAMBLE, '')) ? 'strict' : 'markdown';

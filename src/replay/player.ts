@@ -7,9 +7,11 @@ import { fromData, MlldError } from '../../vm/errors.ts';
 import type { Channel, EffectKind, Host, Reply, Request, Wire } from '../../vm/host.ts';
 import { findProjectRoot } from '../host/files.ts';
 import { endingWith, intercepting } from '../jobs/feature.ts';
+import type { Compiler } from '../modules/cache.ts';
 import type { Program } from '../modules/program.ts';
 import type { ExecutionOptions } from '../run.ts';
 import { type Asked, type Event, type Header, type Outcome, readRecording, replyOf } from './format.ts';
+import { compiled } from './imports.ts';
 import { contentOf, isOutput, Namer, nounFor, rootless, usualReplies } from './requests.ts';
 
 /** How much of each side of a difference a message shows, and how much of that comes before it. */
@@ -57,6 +59,7 @@ class Player {
     private readonly header: Header,
     events: Event[],
     root: string,
+    private readonly compiler: Compiler,
   ) {
     this.usual = usualReplies(header.root);
     this.textOf = rootless([root, header.root]);
@@ -113,7 +116,8 @@ class Player {
   }
 
   private replyFor(outcome: Outcome, request: Request, askWorld: () => unknown): unknown {
-    if (!('live' in outcome)) return replyOf(outcome);
+    if (!('live' in outcome))
+      return request.kind === 'import' ? compiled(replyOf(outcome), this.compiler) : replyOf(outcome);
     if (request.kind === 'import') return askWorld();
     throw this.diverge(`the recording has no result for ${nounFor(request.kind)}`);
   }
@@ -206,7 +210,7 @@ class Player {
 
 export function replaying(options: ExecutionOptions, program: Program, file: string): ExecutionOptions {
   const { header, events } = readRecording(file);
-  const player = new Player(header, events, findProjectRoot(dirname(program.path)));
+  const player = new Player(header, events, findProjectRoot(dirname(program.path)), options.compiler);
   const { checkpoints, parallelLimit, continueOnError } = header;
   // No JavaScript will run, so no worker is to be started for it.
   program.chunk = { ...program.chunk, usesJavaScript: false };

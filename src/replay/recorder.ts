@@ -4,7 +4,7 @@ import { dirname, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { toJson } from '../../vm/checkpoints/json.ts';
 import { MlldError } from '../../vm/errors.ts';
-import type { Channel, EffectKind, Host, Imported, Reply, Request } from '../../vm/host.ts';
+import type { Channel, EffectKind, Host, Reply, Request } from '../../vm/host.ts';
 import { type LabelId, LabelTable } from '../../vm/labels/table.ts';
 import { fileError, findProjectRoot, realPathOf, statOf } from '../host/files.ts';
 import type { Later } from '../host/security/later.ts';
@@ -12,6 +12,7 @@ import { endingWith, intercepting } from '../jobs/feature.ts';
 import type { Program } from '../modules/program.ts';
 import type { ExecutionOptions } from '../run.ts';
 import { type Event, lineOf, type Outcome, outcomeOfError, outcomeOfReply, writeRecording } from './format.ts';
+import { outcomeOfImport } from './imports.ts';
 import { contentOf, isOutput, Namer, usualReplies } from './requests.ts';
 
 /** A reply may be labelled long after it came, so the first secret anywhere in the run refuses the whole recording. */
@@ -50,7 +51,9 @@ class Recorder {
     const id = this.namer.next(channel, kind, this.usual.has(kind));
     const asked = { event: 'ask', id, kind, content: contentOf(request) } as const;
     const ofReply = (reply: unknown): Outcome =>
-      kind === 'import' && (reply as Imported).kind !== 'data' ? { live: true } : outcomeOfReply(reply);
+      kind === 'import' ? outcomeOfImport(reply as Reply<'import'>) : outcomeOfReply(reply);
+    // A failure after a fetch cannot be had again without one.
+    const failsAfresh = request.kind === 'import' && request.ticket === undefined;
     let isCancelled = false;
     const note = (event: Event): void => {
       if (!isCancelled) this.note(event);
@@ -73,7 +76,7 @@ class Recorder {
       // The fiber's own reaction is the promise's next, so nothing can come between the note and the waking.
       reply.then(
         (answer) => note({ event: 'answer', id, outcome: ofReply(answer) }),
-        (error) => note({ event: 'answer', id, outcome: kind === 'import' ? { live: true } : outcomeOfError(error) }),
+        (error) => note({ event: 'answer', id, outcome: failsAfresh ? { live: true } : outcomeOfError(error) }),
       );
     }
     return reply;

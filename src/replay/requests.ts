@@ -39,6 +39,8 @@ const MATCHING: Partial<Record<EffectKind, Matching>> = {
   read: { noun: 'a load', fields: ['paths', 'withDefinitions'] },
   write: { noun: 'a write', fields: ['path', 'text', 'append'] },
   import: { noun: 'an import', fields: ['specifier'] },
+  download: { noun: 'a load', fields: ['address', 'withDefinitions'] },
+  fetch: { noun: 'a fetch', fields: ['url'] },
   now: { noun: 'a reading of the clock' },
   sleep: { noun: 'a wait' },
   audit: { noun: 'a security event', fields: [] },

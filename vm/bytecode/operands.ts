@@ -90,6 +90,8 @@ export type ImportSpec = {
   names: string[];
   /** The parameters of a template collection. */
   params: string[] | null;
+  /** The milliseconds of `cached(…)`. */
+  maxAge?: number;
 };
 
 export type GuardSpec = {

@@ -27,10 +27,11 @@ const TYPES: Readonly<Record<OperationKind, string>> = {
   log: 'log',
   define: 'var',
   model: 'run',
+  fetch: 'fetch',
 };
 
 /** The operations that reach outside the script. */
-export const ACTS: readonly OperationKind[] = ['command', 'code', 'native', 'model', 'write'];
+export const ACTS: readonly OperationKind[] = ['command', 'code', 'native', 'model', 'write', 'fetch'];
 
 const STREAMABLE: readonly OperationKind[] = ['command', 'code', 'model'];
 

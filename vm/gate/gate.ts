@@ -19,6 +19,7 @@ export const Kind = {
   log: 256,
   define: 512,
   model: 1024,
+  fetch: 8192,
 } as const;
 
 /** The bit of a scope that has hooks on loops. A pass is not an operation, and no guard can refuse one. */

@@ -144,7 +144,7 @@ function* runJavaScript(fiber: Fiber, spec: CodeSpec, inputs: Labelled[], launch
     code: { name: frame.closure.name, params, source },
     args: params.map((_, index) => trip.toWire(inputs[index], asStage && index === 0)),
     shadows,
-    file: module.path,
+    file: module.anchor,
     hasRequire: language === 'node',
     mx: mx ? JSON.stringify(dataOf(mx.value)) : undefined,
     cwd: launch.chosenFolder,
@@ -253,7 +253,7 @@ export const executors: Instructions = {
   },
 
   *Needs(fiber, { value }) {
-    const missing = yield* fiber.ask({ kind: 'needs', needs: dataOf(value), file: fiber.module.path });
+    const missing = yield* fiber.ask({ kind: 'needs', needs: dataOf(value), file: fiber.module.anchor });
     if (missing.length === 0) return undefined;
     throw new MlldError('NEEDS_UNMET', `Module requires capabilities not available: ${missing.join(', ')}`);
   },

@@ -1,6 +1,6 @@
 import { basename, dirname, isAbsolute } from 'node:path';
 import { parseJson } from '../builtins/parsers.ts';
-import type { Chunk, Prototype } from '../bytecode/chunk.ts';
+import type { Prototype } from '../bytecode/chunk.ts';
 import type { ImportSpec } from '../bytecode/operands.ts';
 import { MlldError } from '../errors.ts';
 import type { Fiber, Routine } from '../fiber.ts';
@@ -8,7 +8,10 @@ import { gate } from '../gate/gate.ts';
 import { SecurityScope } from '../gate/scope.ts';
 import type { Imported } from '../host.ts';
 import { declare, entering } from '../labels/changes.ts';
+import type { LabelId } from '../labels/table.ts';
 import { folderLabel } from '../loading/files.ts';
+import { checkImportType } from '../loading/import-types.ts';
+import { askOnline, hostsIn, shownAddress } from '../loading/network.ts';
 import { MODEL_LIBRARY, modelLibrary } from '../models/library.ts';
 import { type Cell, Module } from '../module.ts';
 import { PolicyValue } from '../policy/policy.ts';
@@ -72,12 +75,27 @@ function exportsOf(module: Module): [string, Labelled][] {
   });
 }
 
-function* runModule(fiber: Fiber, chunk: Chunk, path: string): Routine<Labelled> {
+type Code = Imported & { kind: 'module' | 'template' };
+
+function moduleOf({ run }: Fiber, { chunk, path, downloaded }: Code, outer?: Module): Module {
+  const module = path === MODEL_LIBRARY ? modelLibrary(chunk) : new Module(chunk, path, outer);
+  module.downloaded = downloaded;
+  if (downloaded) module.anchor = run.progress.script.path;
+  return module;
+}
+
+function markerOf({ table }: Fiber, { path, downloaded }: Imported): LabelId {
+  if (downloaded) return table.join(table.of([downloaded.marker]), table.trail('source', path));
+  return isAbsolute(path) ? folderLabel(table, dirname(path)) : 0;
+}
+
+function* runModule(fiber: Fiber, code: Code): Routine<Labelled> {
+  const { chunk, path } = code;
   const { run, table } = fiber;
   const loaded = run.modules.get(path);
   if (loaded) return loaded;
   if (run.modules.has(path)) throw new MlldError('IMPORT_CYCLE', `Circular import detected: ${basename(path)}`);
-  const module = path === MODEL_LIBRARY ? modelLibrary(chunk) : new Module(chunk, path);
+  const module = moduleOf(fiber, code);
   module.isImported = true;
   const { scope } = fiber.context;
   const { policy } = SecurityScope.of(fiber);
@@ -86,7 +104,7 @@ function* runModule(fiber: Fiber, chunk: Chunk, path: string): Routine<Labelled>
   if (fiber.context.scope !== scope) fiber.context.scope = SecurityScope.of(fiber).with({ policy });
   const entries = exportsOf(module);
   if (returned.value !== undefined) entries.push(['default', returned]);
-  const marker = isAbsolute(path) ? folderLabel(table, dirname(path)) : 0;
+  const marker = markerOf(fiber, code);
   const marked = entries.map(([name, item]): [string, Labelled] => [
     name,
     item.value instanceof Callable ? item : covered(table, marker, item),
@@ -96,21 +114,22 @@ function* runModule(fiber: Fiber, chunk: Chunk, path: string): Routine<Labelled>
   return namespace;
 }
 
-function templateFunction(fiber: Fiber, chunk: Chunk, path: string, signature: Partial<Prototype>): Labelled {
-  const module = new Module(chunk, path, fiber.module);
-  return unlabelled(fiber.run.closure(module, { ...chunk.functions[0], ...signature }));
+function templateFunction(fiber: Fiber, code: Code, signature: Partial<Prototype>): Labelled {
+  const module = moduleOf(fiber, code, fiber.module);
+  return unlabelled(fiber.run.closure(module, { ...code.chunk.functions[0], ...signature }));
 }
 
 function* instantiate(fiber: Fiber, imported: Imported): Routine<Labelled> {
   const { path } = imported;
   switch (imported.kind) {
     case 'module':
-      return yield* runModule(fiber, imported.chunk, path);
+      return yield* runModule(fiber, imported);
     case 'template':
-      return templateFunction(fiber, imported.chunk, path, { name: basename(path).replace(/\.\w+$/, '') });
+      return templateFunction(fiber, imported, { name: basename(path).replace(/\.\w+$/, '') });
     case 'data': {
-      const value = parseJson(imported.text, `Failed to parse JSON from ${basename(path)}`);
-      return { value, label: folderLabel(fiber.table, dirname(path)) };
+      const { text, isText } = imported;
+      const value = isText ? text : parseJson(text, `Failed to parse JSON from ${basename(path)}`);
+      return { value, label: markerOf(fiber, imported) };
     }
     case 'folder': {
       const entries: [string, Labelled][] = [];
@@ -133,9 +152,13 @@ function* findImport(
   const from = fiber.module.path;
   const labels = fiber.table.names(label);
   try {
-    return yield* fiber.ask({ kind: 'import', specifier: textOf(value), from, spec, skipDirs, labels });
+    return yield* askOnline<'import'>(
+      fiber,
+      { kind: 'import', specifier: textOf(value), from, spec, skipDirs, labels },
+      label,
+    );
   } catch (error) {
-    if (error instanceof MlldError && error.trace.length > 0) return error;
+    if (error instanceof MlldError && error.trace.length > 0 && !error.isLocated) return error;
     throw error;
   }
 }
@@ -150,18 +173,21 @@ function* importFile(
   const { table, run } = fiber;
   const found = yield* findImport(fiber, specifier, spec, skipDirs);
   const paths = found instanceof MlldError ? found.trace.map(({ file }) => file) : pathsOf(found);
-  const recorded = yield* fiber.ask({ kind: 'labels', paths: paths.filter((path) => isAbsolute(path)) });
+  const written = yield* fiber.ask({ kind: 'labels', paths: paths.filter((path) => isAbsolute(path)) });
+  const isUnpinned = !(found instanceof MlldError) && found.downloaded?.marker === 'src:network';
+  const recorded = isUnpinned ? [...written, 'src:network'] : written;
   if (recorded.includes('secret')) for (const path of paths) run.secretFiles.add(path);
-  // A module on disk is the author's code. Data, and whatever the host supplies, comes from outside.
+  // A module on disk or in the lock file is the author's code. Data, and whatever a host or a URL supplies, is not.
   const { unlabeled } = SecurityScope.of(fiber).policy;
-  const isOutside = recorded.includes('src:dynamic') || (!(found instanceof MlldError) && found.kind === 'data');
+  const isOutside =
+    isUnpinned || recorded.includes('src:dynamic') || (!(found instanceof MlldError) && found.kind === 'data');
   const isJudged = recorded.includes('trusted') || recorded.includes('untrusted');
   const label = entering(fiber, unlabeled && isOutside && !isJudged ? [...recorded, unlabeled] : recorded);
   try {
     const result = yield* gate(fiber, {
       kind: 'import',
       inputs: [specifier],
-      reach: () => ({ reads: paths }),
+      reach: () => ({ reads: paths, hosts: paths.flatMap(hostsIn) }),
       *perform() {
         if (found instanceof MlldError) throw found;
         return yield* use(found);
@@ -244,13 +270,15 @@ function* importedValue(fiber: Fiber, namespace: Labelled, name: Labelled, from:
   } else if (HOST_DATA.test(from) || (isDict(data) && Object.hasOwn(data, textOf(name.value)))) {
     return readKey(fiber.table, namespace, textOf(name.value));
   }
-  throw new MlldError('IMPORT_EXPORT_MISSING', `Import '${name.value}' not found in module '${from}'`, {
+  throw new MlldError('IMPORT_EXPORT_MISSING', `Import '${name.value}' not found in module '${shownAddress(from)}'`, {
+    hint: typeof data === 'string' ? 'This is text. A URL is a module only if it ends in .mld or .md.' : undefined,
     near: { name: textOf(name.value), candidates: isDict(data) ? Object.keys(data) : [] },
   });
 }
 
 export const imports: Instructions = {
   *Import(fiber, specifier, options, spec: ImportSpec) {
+    checkImportType(textOf(specifier.value), spec);
     if (spec.from === 'node') return yield* importNative(fiber, specifier);
     const python = PYTHON_PACKAGE.exec(textOf(specifier.value));
     if (python) return yield* importPython(fiber, python[1], specifier.label);
@@ -295,12 +323,7 @@ export const imports: Instructions = {
 
   Template(fiber, path, { name, params, types, labels, description }) {
     return importFile(fiber, path, { from: 'path', type: 'template', names: [], params }, function* (found) {
-      return templateFunction(fiber, (found as { chunk: Chunk }).chunk, found.path, {
-        name,
-        types,
-        labels,
-        description,
-      });
+      return templateFunction(fiber, found as Code, { name, types, labels, description });
     });
   },
 };

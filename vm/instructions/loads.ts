@@ -8,6 +8,9 @@ import { entering } from '../labels/changes.ts';
 import type { LabelId, LabelTable } from '../labels/table.ts';
 import { listsNames, namesOf, selectDefinitions } from '../loading/definitions.ts';
 import { fileOrigin, fileValue, folderLabel, relativePath } from '../loading/files.ts';
+import { isReference } from '../loading/import-types.ts';
+import { askOnline, hostsIn, isUrl, shownAddress } from '../loading/network.ts';
+import { addressesOf } from '../loading/resources.ts';
 import { headingsOf, listsHeadings, retitle, selectSections } from '../loading/sections.ts';
 import { locate, revealing } from '../unwind.ts';
 import { arrayOf, covered } from '../values/containers.ts';
@@ -67,31 +70,22 @@ function select(file: File, { selects }: LoadSpec, selector: string, underGlob: 
   }
 }
 
-function* read(
-  fiber: Fiber,
-  paths: string[],
-  spec: LoadSpec,
-  selector: string,
-  underGlob: boolean,
-  labels: readonly string[],
-): Routine<Labelled> {
+/** A file with the labels of where it is. */
+type Found = File & { source: LabelId };
+
+function gather(fiber: Fiber, files: Found[], spec: LoadSpec, selector: string, underGlob: boolean): Labelled {
   const { table } = fiber;
-  const root = yield* projectRoot(fiber);
-  const contents = yield* fiber.ask({ kind: 'read', paths, withDefinitions: spec.selects === 'definitions', labels });
-  const folderLabels = new Map<string, LabelId>();
   let label = 0;
   // That a file has no match is a fact about its content.
   let unmatched = 0;
-  const items = paths.flatMap((path, index) => {
-    const folder = dirname(path);
-    if (!folderLabels.has(folder)) folderLabels.set(folder, folderLabel(table, folder));
-    label = table.join(folderLabels.get(folder) as LabelId, table.trail('source', path));
-    const { labels: recorded, writers = [] } = contents[index];
+  const items = files.flatMap((file) => {
+    label = table.join(file.source, table.trail('source', file.path));
+    const { labels: recorded, writers = [] } = file.content;
     const restored = recorded?.length ? entering(fiber, recorded) : 0;
     label = table.join(label, restored);
     for (const writer of writers) label = table.join(label, table.trail('source', writer));
     try {
-      const values = select({ root, path, content: contents[index] }, spec, selector, underGlob);
+      const values = select(file, spec, selector, underGlob);
       if (values.length === 0) unmatched = table.join(unmatched, restored);
       return values.map((value) => ({ value, label }));
     } catch (error) {
@@ -103,14 +97,84 @@ function* read(
   return isList ? covered(table, label, listOf(table, items)) : items[0];
 }
 
+function* read(fiber: Fiber, paths: string[], { selects }: LoadSpec, labels: readonly string[]): Routine<Found[]> {
+  const root = yield* projectRoot(fiber);
+  const contents = yield* fiber.ask({ kind: 'read', paths, withDefinitions: selects === 'definitions', labels });
+  const folderLabels = new Map<string, LabelId>();
+  return paths.map((path, index) => {
+    const folder = dirname(path);
+    if (!folderLabels.has(folder)) folderLabels.set(folder, folderLabel(fiber.table, folder));
+    return { root, path, content: contents[index], source: folderLabels.get(folder) as LabelId };
+  });
+}
+
+function* missing(fiber: Fiber, { ifMissing }: LoadSpec, error: MlldError): Routine<Value> {
+  if (ifMissing === 'null') return null;
+  if (ifMissing === 'fail') throw error;
+  yield* printAside(fiber, unlabelled(`warning: ${locate(fiber, error).safeMessage}`));
+  return '';
+}
+
+/** `addresses` are what the host is asked for, and `places` are where they lead. */
+function loadElsewhere(
+  fiber: Fiber,
+  [path, selector]: Labelled[],
+  spec: LoadSpec,
+  addresses: string[],
+  places = addresses,
+): Routine<Labelled> {
+  const { table } = fiber;
+  const written = textOf(path.value);
+  const withDefinitions = spec.selects === 'definitions';
+  // A guard may have changed the address.
+  const chosen = ([{ value }]: Labelled[], usual: string[]): string[] => {
+    if (textOf(value) === written) return usual;
+    if (isUrl(textOf(value))) return [textOf(value)];
+    throw new MlldError('NETWORK', 'A guard or hook may change this load only to a URL');
+  };
+  return gate(fiber, {
+    kind: 'load',
+    inputs: [path, selector],
+    reach(inputs) {
+      const reads = chosen(inputs, places).map(shownAddress);
+      return { reads, hosts: reads.flatMap(hostsIn) };
+    },
+    *perform(inputs) {
+      const { label } = inputs[0];
+      const labels = table.names(label);
+      const files: Found[] = [];
+      for (const address of chosen(inputs, addresses)) {
+        const content = yield* askOnline<'download'>(
+          fiber,
+          { kind: 'download', address, withDefinitions, labels },
+          label,
+        );
+        if (!content) {
+          const error = new MlldError('FILE_NOT_FOUND', `Not found: ${fromData(shownAddress(address))}`);
+          return { value: yield* missing(fiber, spec, error), label: table.of(['src:network']) };
+        }
+        const source = table.of([isUrl(content.url) ? 'src:network' : 'src:module']);
+        files.push({ root: '/', path: content.url, content, source });
+      }
+      const underGlob = isGlob(written) && !isUrl(places[0]);
+      return covered(table, label, gather(fiber, files, spec, textOf(selector.value), underGlob));
+    },
+  });
+}
+
 function* load(fiber: Fiber, path: Labelled, selector: Labelled, spec: LoadSpec): Routine<Labelled> {
   const { table } = fiber;
   const written = textOf(path.value);
   const asked = table.join(path.label, selector.label);
+  const addresses = addressesOf(fiber.module, written);
+  if (addresses) return covered(table, asked, yield* loadElsewhere(fiber, [path, selector], spec, addresses));
+  const place = isReference(written) ? yield* fiber.ask({ kind: 'place', reference: written }) : written;
+  if (isUrl(place))
+    return covered(table, asked, yield* loadElsewhere(fiber, [path, selector], spec, [written], [place]));
   const labels = table.names(asked);
   const { paths, near, isFolder } = yield* fiber.ask({
     kind: 'find',
-    path: locateFile(fiber, written),
+    path: locateFile(fiber, place),
     isGlob: isGlob(written),
     wantsNear: spec.ifMissing === 'fail',
     labels,
@@ -122,15 +186,15 @@ function* load(fiber: Fiber, path: Labelled, selector: Labelled, spec: LoadSpec)
           hint: 'To load the files in a folder, use a glob: <folder/*.md>',
         })
       : new MlldError('FILE_NOT_FOUND', `File not found: ${fromData(written)}`, { near });
-    if (spec.ifMissing === 'fail') throw error;
-    yield* printAside(fiber, unlabelled(`warning: ${locate(fiber, error).safeMessage}`));
-    return { value: '', label: asked };
+    return { value: yield* missing(fiber, spec, error), label: asked };
   }
   const loaded = yield* gate(fiber, {
     kind: 'load',
     inputs: [path, selector],
     reach: () => ({ reads: paths }),
-    perform: () => read(fiber, paths, spec, textOf(selector.value), isGlob(written), labels),
+    *perform() {
+      return gather(fiber, yield* read(fiber, paths, spec, labels), spec, textOf(selector.value), isGlob(written));
+    },
   });
   return covered(table, asked, loaded);
 }
@@ -146,7 +210,10 @@ export const loads: Instructions = {
 
   *Exists(fiber, { value, label }) {
     const written = typeof dataOf(value) === 'string' ? textOf(value) : '';
-    const request = { kind: 'find', path: locateFile(fiber, written), isGlob: isGlob(written) } as const;
+    if (addressesOf(fiber.module, written)?.some((address) => !isUrl(address)))
+      return { value: true, label: fiber.table.join(label, 0) };
+    const place = isReference(written) ? yield* fiber.ask({ kind: 'place', reference: written }) : written;
+    const request = { kind: 'find', path: locateFile(fiber, place), isGlob: isGlob(written) } as const;
     const { paths, isFolder } = written === '' ? { paths: [], isFolder: false } : yield* fiber.ask(request);
     return { value: paths.length > 0 || isFolder === true, label: fiber.table.join(label, 0) };
   },

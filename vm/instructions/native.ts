@@ -35,7 +35,7 @@ function native(
 }
 
 export function importNative(fiber: Fiber, specifier: Labelled): Routine<Labelled> {
-  const file = fiber.module.path;
+  const file = fiber.module.anchor;
   return native(fiber, textOf(specifier.value), [specifier], (_, [{ value }]) => ({
     action: 'import',
     specifier: textOf(value),

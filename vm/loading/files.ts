@@ -1,13 +1,16 @@
 // A file's text as a value: parsed by its kind, and remembering where it came from.
-import { basename, dirname, extname, relative } from 'node:path';
+import { basename, dirname, extname, isAbsolute, relative } from 'node:path';
 import { parseJson, parseJsonLines } from '../builtins/parsers.ts';
 import { parseFrontmatter } from '../bytecode/frontmatter.ts';
 import { fromData } from '../errors.ts';
 import type { FileContent } from '../host.ts';
 import type { LabelId, LabelTable } from '../labels/table.ts';
 import { Box, type Data, type Origin, type Value } from '../values/value.ts';
+import type { Resource } from './network.ts';
+import { isJson, resourceOrigin } from './resources.ts';
 
 export function relativePath(root: string, path: string): string {
+  if (!isAbsolute(path)) return path;
   const inside = relative(root, path);
   return inside.startsWith('..') ? inside : `./${inside}`.replace(/\/$/, '');
 }
@@ -19,7 +22,9 @@ export function folderLabel(table: LabelTable, folder: string): LabelId {
   return table.of(names);
 }
 
-export function fileOrigin(root: string, path: string, { text, page, diff }: FileContent): Origin {
+export function fileOrigin(root: string, path: string, content: FileContent | Resource): Origin {
+  if ('url' in content) return resourceOrigin(content);
+  const { text, page, diff } = content;
   let frontmatter: Data;
   const facts: Record<string, () => Data> = {
     filename: () => basename(path),
@@ -46,11 +51,11 @@ export function describeSource(value: Value): string | undefined {
   return facts && `${factsOfWholeFiles.has(facts) ? '' : 'a section of '}${fromData(String(facts.relative()))}`;
 }
 
-export function fileValue(root: string, path: string, content: FileContent): Box {
+export function fileValue(root: string, path: string, content: FileContent | Resource): Box {
   const { text } = content;
   const origin = fileOrigin(root, path, content);
   factsOfWholeFiles.add(origin.facts as object);
-  const kind = extname(path).toLowerCase();
+  const kind = 'url' in content && isJson(content.headers) ? '.json' : extname(path).toLowerCase();
   if (kind !== '.json' && kind !== '.jsonl') return new Box(text, undefined, origin);
   const what = `Failed to parse JSON from ${fromData(relativePath(root, path))}`;
   if (kind === '.json') return new Box(parseJson(text, what), text, origin);

@@ -4,17 +4,20 @@ import { fromData, MlldError } from '../../../vm/errors.ts';
 import { type Dict, getKey, isDict } from '../../../vm/values/value.ts';
 import {
   type HttpOptions,
+  type HttpResponse,
   parseAddress,
   request,
-  send,
+  type Send,
   shownAddress,
   successful,
   textOfResponse,
 } from '../../host/http.ts';
 import { fieldsOf } from '../config.ts';
-import { bareHash, type Files, hashOf, hashOfFiles } from '../hashes.ts';
-import { withoutSlash } from './addresses.ts';
-import { highestOf, isTag, type Reference } from './references.ts';
+import { bareHash, hashOf, hashOfFiles } from '../hashes.ts';
+import type { Contents } from '../store.ts';
+import { githubFiles, withoutSlash } from './addresses.ts';
+import { highestOf, isTag, isVersion, type Reference } from './references.ts';
+import { githubToken } from './token.ts';
 
 const MAX_FILES = 500;
 const MAX_MODULE_BYTES = 64 * 1024 * 1024;
@@ -42,12 +45,10 @@ export interface Release {
   details: Dict;
 }
 
-export interface Download {
-  /** `library`, `app`, `command`, `skill` or `environment`. */
-  type: string;
-  isDirectory: boolean;
-  files: Files;
-  entry: string;
+export interface Download extends Contents {
+  version?: string;
+  /** For a module of a prefix, the reference that names its file exactly. */
+  path?: string;
   entryUrl: string;
   contentHash: string;
 }
@@ -59,15 +60,33 @@ export const staysInside = (path: string): boolean =>
 export const addressIn = (folder: string, path: string): string =>
   `${withoutSlash(folder)}/${path.split('/').map(encodeURIComponent).join('/')}`;
 
-export class Registry {
-  private index: Promise<Dict> | undefined;
+interface Access {
+  /** They go to the registry's own origin, and to no other that it names. */
+  options?: HttpOptions;
+  hop?: Send;
+  /** Where to find the GitHub login, for a module whose source is private. */
+  env?: NodeJS.ProcessEnv;
+  /** The indexes that have been fetched, by address. */
+  indexes?: Map<string, Dict>;
+}
 
-  /** `options` go to the registry's own origin, and to no other that it names. */
+/** The modules among what an entry depends on, which may also be packages of other languages. */
+function dependenciesOf({ dependencies }: Dict): Record<string, string> {
+  const entries = Object.entries(isDict(dependencies) ? dependencies : {});
+  return Object.fromEntries(
+    entries.flatMap(([name, wanted]) => (name[0] === '@' && typeof wanted === 'string' ? [[name, wanted]] : [])),
+  );
+}
+
+export class Registry {
+  private readonly indexes: Map<string, Dict>;
+
   constructor(
     readonly address: string,
-    private readonly options: HttpOptions = {},
-    private readonly hop = send,
-  ) {}
+    private readonly access: Access = {},
+  ) {
+    this.indexes = access.indexes ?? new Map();
+  }
 
   /** The index's entry for a module, which describes its latest version. Undefined if it has none. */
   async find(name: string): Promise<Dict | undefined> {
@@ -86,7 +105,7 @@ export class Registry {
     const version = isTag(wanted)
       ? ((getKey(tags, wanted) as string | undefined) ?? (wanted === 'latest' && highestOf(availableVersions)))
       : highestOf(availableVersions, wanted);
-    if (!version) {
+    if (!version || !isVersion(version)) {
       throw new MlldError('VERSION_NOT_FOUND', `No version matching '${fromData(wanted)}' for ${fromData(name)}`, {
         notes: [
           { text: `Available versions: ${availableVersions.join(', ')}` },
@@ -113,38 +132,39 @@ export class Registry {
     const paths = isDirectory ? (fields['source.files'] ?? []) : [entry];
     if (paths.length > MAX_FILES) refuse(`it has more than ${MAX_FILES} files`);
     for (const path of paths) if (!staysInside(path)) refuse(`the path ${JSON.stringify(path)} leaves its folder`);
+    const clash = paths.find((path) => paths.some((other) => other.startsWith(`${path}/`)));
+    if (clash) refuse(`${JSON.stringify(clash)} is both a file and a folder`);
     if (!paths.includes(entry)) refuse(`its entry point, ${entry}, is not among its files`);
 
     const urlOf = (path: string): string => (isDirectory ? addressIn(place, path) : place);
     const files = new Map<string, Buffer>();
     let size = 0;
     for (const path of paths) {
-      const { body } = await this.get(urlOf(path));
+      const { body } = await this.get(urlOf(path), fields['source.type'] === 'private-repo');
       if ((size += body.length) > MAX_MODULE_BYTES) refuse(`it is larger than ${MAX_MODULE_BYTES / 1024 / 1024} MB`);
       files.set(path, body);
     }
     const found = isDirectory ? hashOfFiles(files) : hashOf(files.get(entry) as Buffer);
     if (found !== contentHash) throw hashMismatch(title, 'the registry', contentHash, found);
-    return { type: fields.type ?? 'library', isDirectory, files, entry, entryUrl: urlOf(entry), contentHash };
+    const { type = 'library' } = fields;
+    const dependencies = dependenciesOf(details);
+    return { type, isDirectory, files, entry, dependencies, version, entryUrl: urlOf(entry), contentHash };
   }
 
-  private modules(): Promise<Dict> {
-    this.index ??= this.json('modules.json').then(
-      ({ modules }) => {
-        if (isDict(modules)) return modules;
-        throw new MlldError('BAD_REGISTRY', `${shownAddress(this.address)}/modules.json lists no modules`);
-      },
-      (error) => {
-        this.index = undefined;
-        throw error;
-      },
-    );
-    return this.index;
+  private async modules(): Promise<Dict> {
+    const modules = this.indexes.get(this.address) ?? (await this.json('modules.json')).modules;
+    if (!isDict(modules))
+      throw new MlldError('BAD_REGISTRY', `${shownAddress(this.address)}/modules.json lists no modules`);
+    this.indexes.set(this.address, modules);
+    return modules;
   }
 
-  private async get(url: string) {
-    const isOwn = url.startsWith(`${parseAddress(this.address).origin}/`);
-    return successful(await request(url, isOwn ? this.options : { ...this.options, headers: undefined }, this.hop));
+  private async get(url: string, isPrivate = false): Promise<HttpResponse> {
+    const { options, hop, env } = this.access;
+    const isAt = (place: string): boolean => parseAddress(url).origin === parseAddress(place).origin;
+    const token = isPrivate && env && isAt(githubFiles(env, '', '')) && githubToken(env);
+    const headers = { ...(token && { authorization: `Bearer ${token}` }), ...(isAt(this.address) && options?.headers) };
+    return successful(await request(url, { ...options, headers }, hop));
   }
 
   private async json(path: string): Promise<Dict> {

@@ -22,6 +22,9 @@ export function parseReference(text: string): Reference {
 
 export const writtenAs = ({ name, wanted }: Reference): string => (wanted ? `${name}@${wanted}` : name);
 
+/** It is safe in a path, too. */
+export const isVersion = (text: string): boolean => /^\d[\w.+-]*$/.test(text);
+
 export const isTag = (wanted: string): boolean => !/^[\d^~<>=!*]/.test(wanted);
 
 /** npm's ranges, and also Python's `==`, `!=` and `~=`. */

@@ -1,0 +1,51 @@
+// Answers one run's imports. A script that imports only files loads nothing beyond this.
+import { basename, dirname, resolve } from 'node:path';
+import type { Reply, Request } from '../../vm/host.ts';
+import { isReference } from '../../vm/loading/import-types.ts';
+import { isUrl } from '../../vm/loading/network.ts';
+import { expandHome } from '../host/files.ts';
+import { builtFile } from '../installation.ts';
+import type { Compiler } from './cache.ts';
+import { DISK, FileImporter, type FileTree } from './resolve.ts';
+import type { Resolver } from './resolver.ts';
+import { readSource } from './sources.ts';
+
+/** The modules that come with mlld. They are known by name, wherever it is installed. */
+const SHIPPED = ['@mlld/llm', '@mlld/policy'];
+
+export interface ImportOptions {
+  env: NodeJS.ProcessEnv;
+  compiler: Compiler;
+  /** Nothing that is downloaded is stored, and the lock file is only read. */
+  ephemeral?: boolean;
+  /** Where local files are, if not on the disk. */
+  tree?: FileTree;
+}
+
+export class Imports {
+  private loadingResolver: Promise<Resolver> | undefined;
+
+  constructor(
+    private readonly root: string,
+    private readonly options: ImportOptions,
+  ) {}
+
+  async import(request: Request<'import'>): Promise<Reply<'import'>> {
+    const { specifier, from } = request;
+    const { compiler, tree = DISK } = this.options;
+    if (SHIPPED.includes(specifier)) {
+      const file = builtFile(`../library/${basename(specifier)}.mld`);
+      return { kind: 'module', path: specifier, chunk: await compiler(readSource(file), file) };
+    }
+    const target = expandHome(specifier.replace(/^@(?:root|base)(?=\/)/, () => this.root));
+    const isElsewhere = (place: string): boolean => isUrl(place) || isReference(place);
+    if (isElsewhere(target) || (isElsewhere(from) && !target.startsWith('/')))
+      return (await this.resolver()).import(request);
+    return new FileImporter(tree, compiler).import(resolve(dirname(from), target), request);
+  }
+
+  resolver(): Promise<Resolver> {
+    this.loadingResolver ??= import('./resolver.ts').then(({ Resolver }) => new Resolver(this.root, this.options));
+    return this.loadingResolver;
+  }
+}
