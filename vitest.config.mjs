@@ -5,5 +5,11 @@ import { grammarPlugin } from './scripts/plugins.mjs';
 export default defineConfig({
   plugins: [grammarPlugin],
   define: { MLLD_VERSION: '"test"', MLLD_BUILD: '"test"', MLLD_DIST: JSON.stringify(resolve('dist')) },
-  test: { include: ['tests/**/*.test.ts'], testTimeout: 60_000, isolate: false },
+  test: {
+    include: ['tests/**/*.test.ts'],
+    testTimeout: 60_000,
+    isolate: false,
+    // A test that starts no registry of its own must not fall back on the public one.
+    env: { MLLD_REGISTRY_URL: 'no-registry:' },
+  },
 });

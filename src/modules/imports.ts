@@ -6,12 +6,9 @@ import { isUrl } from '../../vm/loading/network.ts';
 import { expandHome } from '../host/files.ts';
 import { builtFile } from '../installation.ts';
 import type { Compiler } from './cache.ts';
-import { DISK, FileImporter, type FileTree } from './resolve.ts';
+import { DISK, FileImporter, type FileTree, SHIPPED } from './resolve.ts';
 import type { Resolver } from './resolver.ts';
 import { readSource } from './sources.ts';
-
-/** The modules that come with mlld. They are known by name, wherever it is installed. */
-const SHIPPED = ['@mlld/llm', '@mlld/policy'];
 
 export interface ImportOptions {
   env: NodeJS.ProcessEnv;

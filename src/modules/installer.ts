@@ -39,7 +39,7 @@ export class Installer {
   readonly config: Config;
   readonly prefixes: Prefix[];
   /** What this run or command has used, by key. It stays as it is, whatever happens to the lock file meanwhile. */
-  private readonly used = new Map<string, Installed>();
+  readonly used = new Map<string, Installed>();
   private readonly indexes = new Map<string, Dict>();
 
   constructor(

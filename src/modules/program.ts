@@ -53,6 +53,30 @@ async function settle(imports: Imports, request: Request<'import'>, installs = f
   return isAbsolute(found.path) || (installs && found.downloaded?.marker === 'src:module') ? found : undefined;
 }
 
+/** Settles the imports that `start` names literally, and theirs, leaving out those that are not new. */
+export async function* settleImports(
+  imports: Imports,
+  start: Imported,
+  isNew: (request: Request<'import'>) => boolean,
+  installs?: boolean,
+): AsyncGenerator<[Request<'import'>, Imported]> {
+  if (start.kind === 'folder')
+    for (const [, entry] of start.entries) yield* settleImports(imports, entry, isNew, installs);
+  if (start.kind !== 'module') return;
+  for (const { at, ...dependency } of start.chunk.dependencies) {
+    const request = { kind: 'import', from: start.path, ...dependency } as const;
+    if (!isNew(request)) continue;
+    const found = await settle(imports, request, installs).catch((error) => {
+      if (error instanceof MlldError)
+        error.trace.push({ file: start.path, source: start.chunk.source.text, offset: at });
+      throw error;
+    });
+    if (!found) continue;
+    yield [request, found];
+    yield* settleImports(imports, found, isNew, installs);
+  }
+}
+
 /** Compiles everything that the script imports by a literal path, and what those files import. */
 export async function link(
   path: string,
@@ -61,26 +85,11 @@ export async function link(
   options: LinkOptions = {},
 ): Promise<Program> {
   const program = unlinked(path, chunk);
-  const root = options.root ?? findProjectRoot(dirname(path));
-  const imports = new Imports(root, { env: process.env, ...options, compiler });
-  const visit = async (imported: Imported): Promise<void> => {
-    if (imported.kind === 'folder') for (const [, entry] of imported.entries) await visit(entry);
-    if (imported.kind !== 'module') return;
-    for (const { at, ...dependency } of imported.chunk.dependencies) {
-      const request = { kind: 'import', from: imported.path, ...dependency } as const;
-      const key = keyOf(dirname(path), request);
-      if (program.embedded.has(key)) continue;
-      const found = await settle(imports, request, options.installs).catch((error) => {
-        if (error instanceof MlldError)
-          error.trace.push({ file: imported.path, source: imported.chunk.source.text, offset: at });
-        throw error;
-      });
-      if (!found) continue;
-      program.embedded.set(key, found);
-      await visit(found);
-    }
-  };
-  await visit({ kind: 'module', path, chunk });
+  const folder = dirname(path);
+  const imports = new Imports(options.root ?? findProjectRoot(folder), { env: process.env, ...options, compiler });
+  const isNew = (request: Request<'import'>): boolean => !program.embedded.has(keyOf(folder, request));
+  for await (const [request, found] of settleImports(imports, { kind: 'module', path, chunk }, isNew, options.installs))
+    program.embedded.set(keyOf(folder, request), found);
   return program;
 }
 

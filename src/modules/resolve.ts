@@ -27,6 +27,9 @@ export const DISK: FileTree = {
 
 const EXTENSIONS = ['', '.mld', '.mld.md', '.md', '.mlld.md', '.mlld'];
 
+/** The modules that come with mlld. They are known by name, wherever it is installed. */
+export const SHIPPED = ['@mlld/llm', '@mlld/policy'];
+
 const DEFAULT_SKIPPED = ['_*', '.*'];
 
 export const isModuleFile = (path: string): boolean => /\.(?:md|ml?ld)$/i.test(path);

@@ -1,5 +1,6 @@
 // Imports and loads that name no file: URLs, development modules, prefixes and the registry.
 import { dirname, join } from 'node:path';
+import type { ImportSpec } from '../../vm/bytecode/operands.ts';
 import { fromData, MlldError } from '../../vm/errors.ts';
 import type { Imported, Reply, Request } from '../../vm/host.ts';
 import { isReference } from '../../vm/loading/import-types.ts';
@@ -9,11 +10,11 @@ import { contentOf } from '../host/loads.ts';
 import { developmentFolder, findInDevelopment } from './development.ts';
 import { Errands } from './errands.ts';
 import type { ImportOptions } from './imports.ts';
-import { Installer } from './installer.ts';
+import { type Installed, Installer } from './installer.ts';
 import { ModuleTree } from './module-tree.ts';
 import { EXTENSIONS, type Prefix, pathUnder, type Site } from './prefixes.ts';
 import { readLogin } from './registry/login.ts';
-import { DISK, FileImporter } from './resolve.ts';
+import { DISK, FileImporter, isModuleFile } from './resolve.ts';
 import { limited, limitsOf, UrlImporter } from './urls.ts';
 
 /** The module and version that a path such as `@a/b@1.0.0/index.mld` is in. */
@@ -26,7 +27,7 @@ function marked(imported: Imported, downloaded: Downloaded): Imported {
 
 export class Resolver {
   readonly errands = new Errands();
-  private readonly installer: Installer;
+  readonly installer: Installer;
   private readonly urls: UrlImporter;
   /** By their tops. */
   private readonly trees = new Map<string, ModuleTree>();
@@ -52,6 +53,14 @@ export class Resolver {
         throw new MlldError('IMPORT_OUTSIDE', `${fromData(specifier)} leads outside ${top ?? name}`);
       return top ? this.importIn(await this.treeAt(top, hop), path, wanted) : this.importReference(path, wanted, hop);
     });
+  }
+
+  /** Its entry point, if that is mlld. */
+  async importInstalled(installed: Installed): Promise<Imported | undefined> {
+    const tree = this.treeOf(installed);
+    const spec: ImportSpec = { from: 'reference', type: null, names: [], params: null };
+    const wanted = { kind: 'import', specifier: installed.name, from: this.root, spec } as const;
+    return isModuleFile(tree.entry) ? this.importIn(tree, tree.entry, wanted) : undefined;
   }
 
   place(reference: string): string {
@@ -98,9 +107,14 @@ export class Resolver {
       preferred: installer.config.dependencies?.[parsed.name],
       isNested: top !== undefined,
     };
-    const found = new ModuleTree(await installer.open(wish, hop));
-    this.trees.set(found.top, found);
+    const found = this.treeOf(await installer.open(wish, hop));
     return this.importIn(found, found.entry, wanted);
+  }
+
+  private treeOf(installed: Installed): ModuleTree {
+    const tree = new ModuleTree(installed);
+    this.trees.set(tree.top, tree);
+    return tree;
   }
 
   private async importIn(tree: ModuleTree, path: string, wanted: Request<'import'>): Promise<Imported> {
@@ -112,11 +126,8 @@ export class Resolver {
 
   /** A module that came from a compiled file or a recording has not been opened yet. */
   private async treeAt(top: string, hop: Send): Promise<ModuleTree> {
-    const tree =
-      this.trees.get(top) ??
-      new ModuleTree(await this.installer.open({ ...this.installer.parse(top), isNested: true }, hop));
-    this.trees.set(top, tree);
-    return tree;
+    const { installer } = this;
+    return this.trees.get(top) ?? this.treeOf(await installer.open({ ...installer.parse(top), isNested: true }, hop));
   }
 
   private inDevelopment(reference: string, { spec }: Request<'import'>): string | undefined {

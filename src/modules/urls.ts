@@ -57,6 +57,8 @@ export const limited =
     return hop(url, options);
   };
 
+export const urlCacheFolder = (root: string): string => join(root, '.llm', 'cache', 'imports');
+
 function readStored(file: string, maxAge: number): Stored | undefined {
   try {
     const stored: Stored = JSON.parse(readText(file));
@@ -101,7 +103,7 @@ export class UrlImporter {
   }
 
   private async obtain(url: string, { spec, labels }: Request<'import'>, hop: Send): Promise<Stored> {
-    const file = join(this.root, '.llm', 'cache', 'imports', `${hashOf(url)}.json`);
+    const file = join(urlCacheFolder(this.root), `${hashOf(url)}.json`);
     // What a secret address gives is secret too, and the cache keeps no labels.
     const isKept = spec.type !== 'live' && !labels?.includes('secret');
     const cached = isKept && readStored(file, spec.maxAge ?? DEFAULT_MAX_AGE_MS);

@@ -37,6 +37,9 @@ export function satisfies(version: string, wanted: string): boolean {
   return semver().satisfies(version, range);
 }
 
+export const isNewer = (version: string, other: string): boolean =>
+  [version, other].every((each) => semver().valid(each)) && semver().gt(version, other);
+
 /** A release outranks any prerelease, unless `wanted` asks for one. */
 export function highestOf(versions: readonly string[], wanted?: string): string | undefined {
   const sorted = semver().rsort(versions.filter((version) => semver().valid(version)));
