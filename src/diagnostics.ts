@@ -50,6 +50,9 @@ export function describePlace({ file, source, offset }: Place, cwd: string): str
   return `${path.startsWith('..') ? file : path}:${line}:${column}`;
 }
 
+/** How many characters to mark for a mistake at the start of `text`. */
+export const widthOfMistake = (text: string): number => UNDERLINED.exec(text)?.[0].length ?? 1;
+
 const endOfLine = ({ source, offset }: Place): number => `${source}\n`.indexOf('\n', offset);
 
 function widthOf(text: string): number {
@@ -68,7 +71,7 @@ function excerpt(place: Place, paint: (colour: keyof typeof CODES, text: string)
   const from = column > MAX_LINE_WIDTH - 20 ? column - MAX_LINE_WIDTH / 2 : 0;
   const shown = `${from > 0 ? '…' : ''}${text.slice(from, from + MAX_LINE_WIDTH)}${text.length > from + MAX_LINE_WIDTH ? '…' : ''}`;
   const indent = widthOf(text.slice(from, column - 1)) + Number(from > 0);
-  const carets = '^'.repeat(UNDERLINED.exec(text.slice(column - 1))?.[0].length ?? 1);
+  const carets = '^'.repeat(widthOfMistake(text.slice(column - 1)));
   return [gutter(''), `${gutter(String(line))} ${shown}`, `${gutter('')} ${' '.repeat(indent)}${paint('red', carets)}`];
 }
 
@@ -93,22 +96,29 @@ function titleOf(code: string): string {
   return MODULE_CODES.test(code) ? `error[${code}]` : 'error';
 }
 
-export function formatError(error: MlldError, { cwd, colour, debug }: Presentation): string {
-  const paint = (name: keyof typeof CODES, text: string): string =>
-    colour ? `\x1b[${CODES[name]}m${text}\x1b[0m` : text;
-  const { code, trace, details } = error;
+/** What an error says, less whatever could be a secret. */
+export function wordsOf(error: MlldError): { message: string; hints: string[] } {
+  const { code, details } = error;
   const secret = error.mayQuoteSecret;
   const suggestion = details.near && !secret ? suggestionFor(details.near.name, details.near.candidates) : undefined;
   const hint =
     code === 'INTERNAL' ? 'This is a bug in mlld. Run with --debug for details, and please report it.' : details.hint;
-  const hints = [suggestion && `Did you mean ${suggestion}?`, hint];
+  const hints = [suggestion && `Did you mean ${suggestion}?`, hint].flatMap((text) => text || []);
+  return { message: secret ? error.redacted : error.message, hints };
+}
+
+export function formatError(error: MlldError, { cwd, colour, debug }: Presentation): string {
+  const paint = (name: keyof typeof CODES, text: string): string =>
+    colour ? `\x1b[${CODES[name]}m${text}\x1b[0m` : text;
+  const { code, trace, details } = error;
+  const { message, hints } = wordsOf(error);
   const lines = [
-    `${paint('red', titleOf(code))}${paint('bold', `: ${secret ? error.redacted : error.message}`)}`,
+    `${paint('red', titleOf(code))}${paint('bold', `: ${message}`)}`,
     ...(trace.length > 0
       ? [` ${paint('blue', '-->')} ${describePlace(trace[0], cwd)}`, ...excerpt(trace[0], paint)]
       : []),
     ...(details.notes ?? []).map(({ text, place }) => `  ${text}${place ? ` ${describePlace(place, cwd)}` : ''}`),
-    ...hints.flatMap((text) => (text ? `  ${paint('blue', 'hint')}: ${text}` : [])),
+    ...hints.map((text) => `  ${paint('blue', 'hint')}: ${text}`),
     ...callers(trace, cwd),
     ...remarks(error).map((text) => `  ${paint('blue', 'note')}: ${text}`),
   ];

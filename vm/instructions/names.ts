@@ -100,6 +100,8 @@ const AMBIENT: ReadonlyMap<string, (fiber: Fiber) => Result> = new Map(
   }),
 );
 
+export const AMBIENT_NAMES: readonly string[] = [...AMBIENT.keys()];
+
 /** `@mx` outside any pipeline or loop. */
 const CONTEXT_DEFAULTS: Readonly<Dict> = {
   try: 1,

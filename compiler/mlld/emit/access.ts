@@ -16,11 +16,11 @@ const isVariable = (value: Node, name: string): boolean => value.kind === 'varia
 export function localOperand(e: Emitter, value: Node): Operand | undefined {
   if (value.kind === 'reference' && value.value.kind === 'variable') return localOperand(e, value.value);
   if (value.kind !== 'variable' && value.kind !== 'word') return undefined;
-  return e.unit.appended.has(value.name) ? undefined : e.lookUp(value.name)?.register;
+  return e.unit.appended.has(value.name) ? undefined : e.lookUp(value.name) && e.resolve(value, value.name)?.register;
 }
 
 function emitRead(e: Emitter, place: Place, name: string, dst: number, miss: number, shares = true): void {
-  const local = e.lookUp(name);
+  const local = e.resolve(place, name);
   const iteration = name.endsWith('_key') ? e.lookUp(name.slice(0, -'_key'.length))?.iteration : undefined;
   const mayGrow = shares && e.unit.appended.has(name);
   if (local?.register !== undefined) e.emit(place, mayGrow ? 'Share' : 'Move', dst, local.register);

@@ -25,7 +25,10 @@ const COMPOUND = new Set(['block', 'when', 'for', 'loop', 'show', 'box', 'verdic
 const isPlainValue = (action: Node): boolean =>
   !STATEMENTS.has(action.kind) && !COMPOUND.has(action.kind) && !isRun(action);
 
-export function statement(e: Emitter, each: Node): unknown {
+export const statement = (e: Emitter, each: Node): unknown =>
+  e.unit.observer ? e.attempt(each, () => emitStatement(e, each)) : emitStatement(e, each);
+
+function emitStatement(e: Emitter, each: Node): unknown {
   switch (each.kind) {
     case 'let':
       return emitLet(e, each);
@@ -97,7 +100,8 @@ export function boundValue(value: Node): Node {
   return isWhole && value.parts[0].kind === 'reference' ? value.parts[0] : value;
 }
 
-function emitLet(e: Emitter, { name, value, at }: Node<'let'>): void {
+function emitLet(e: Emitter, by: Node<'let'>): void {
+  const { name, value, at } = by;
   const local = e.lookUp(name);
   const hidesVar = e.isTopLevel && !local && e.unit.declared.get(name) === 'var' && e.unit.defined.has(name);
   if ((local?.isParameter || hidesVar) && !e.here.isInWhenValue) {
@@ -106,12 +110,12 @@ function emitLet(e: Emitter, { name, value, at }: Node<'let'>): void {
   const register = e.allocate();
   into(e, boundValue(value), register);
   e.setAside({ at }, register);
-  e.declare(name, { register });
+  e.declare(name, { register, by });
 }
 
 function emitAppend(e: Emitter, append: Node<'append'>): void {
   const { name, value } = append;
-  const local = e.lookUp(name);
+  const local = e.resolve(append, name);
   if (e.forks > (local?.forks ?? 0))
     e.fail(append, 'PARALLEL_MUTATION', `Parallel for block cannot mutate outer variable @${name}`);
   else if (local?.register === undefined) e.emit(append, 'AppendGlobal', e.unit.chunk.global(name), operand(e, value));

@@ -10,7 +10,7 @@ import { type Document, type ImportedName, literal, type Node, node } from '../a
 import { keyOf } from '../syntax/build.ts';
 import { boundValue, give, giveBlock, giveOperand, statement } from './control.ts';
 import { headOf, optionsByName } from './effects.ts';
-import { Emitter, type Place, type Unit } from './emitter.ts';
+import { Emitter, type Observer, type Place, tolerating, type Unit } from './emitter.ts';
 import { constantOf, operand, operands } from './expressions.ts';
 import { hidden } from './loops.ts';
 import { emitSecurityDeclaration } from './security.ts';
@@ -40,7 +40,7 @@ function namespaceName({ source, at }: Node<'import'>): string {
   return name;
 }
 
-const importedNames = (each: Node<'import'>): ImportedName[] =>
+export const importedNames = (each: Node<'import'>): ImportedName[] =>
   each.names ?? [{ name: null, alias: namespaceName(each), at: each.at }];
 
 function noteDeclarations(each: Node, declared: Map<string, string>): void {
@@ -61,11 +61,12 @@ function frontmatterOf(text: string | undefined): Constant {
   }
 }
 
-export function emitDocument(chunk: ChunkBuilder, { statements, frontmatter, resume, appended }: Document): void {
-  const unit: Unit = { chunk, declared: new Map(), defined: new Set(), appended };
-  for (const each of statements) noteDeclarations(each, unit.declared);
+export function emitDocument(chunk: ChunkBuilder, document: Document, observer?: Observer): void {
+  const { statements, frontmatter, resume, appended } = document;
+  const unit: Unit = { chunk, declared: new Map(), defined: new Set(), appended, observer };
+  for (const each of statements) tolerating(observer, () => noteDeclarations(each, unit.declared));
   chunk.resume = resume ?? null;
-  chunk.frontmatter = frontmatterOf(frontmatter);
+  tolerating(observer, () => (chunk.frontmatter = frontmatterOf(frontmatter)));
   const e = new Emitter(unit, chunk.addFunction(TOP_LEVEL), true);
   for (const each of statements) statement(e, each);
   finishFunction(e, statements.at(-1) ?? { at: 0 });
@@ -73,8 +74,8 @@ export function emitDocument(chunk: ChunkBuilder, { statements, frontmatter, res
     chunk.exports = null;
 }
 
-export function emitTemplateFile(chunk: ChunkBuilder, template: Node, params: string[]): void {
-  const unit: Unit = { chunk, declared: new Map(), defined: new Set(), appended: new Set() };
+export function emitTemplateFile(chunk: ChunkBuilder, template: Node, params: string[], observer?: Observer): void {
+  const unit: Unit = { chunk, declared: new Map(), defined: new Set(), appended: new Set(), observer };
   const signature = { ...TOP_LEVEL, params, types: params.map(() => null), body: 'template' };
   give(new Emitter(unit, chunk.addFunction(signature), false), template);
 }

@@ -1,6 +1,7 @@
 // What the emitters share while they compile one function: its names, its open choices and contexts, and its exits.
 import type { Constant, Handler } from '../../../vm/bytecode/chunk.ts';
 import type { OpName } from '../../../vm/bytecode/opcodes.ts';
+import type { MlldError } from '../../../vm/errors.ts';
 import {
   type ChunkBuilder,
   type FunctionBuilder,
@@ -9,9 +10,30 @@ import {
   type Operand,
   type OperandsOf,
 } from '../../builder.ts';
+import { isSyntaxError } from '../../errors.ts';
 import type { Node } from '../ast.ts';
 
 export type Place = { at: number };
+
+/** Is told how each name resolves. With one, compiling goes on after a mistake, and the code is not fit to run. */
+export interface Observer {
+  declared(e: Emitter, name: string, local: Local): void;
+  /** With no `local`, the name is the file's or the language's. */
+  used(e: Emitter, place: Place, name: string, local: Local | undefined): void;
+  /** The script fails if it gets here. */
+  willFail(place: Place, code: string, message: string): void;
+  mistaken(error: MlldError, statement?: Node): void;
+}
+
+/** Runs `body`. A syntax error in it goes to the observer, if there is one. */
+export function tolerating(observer: Observer | undefined, body: () => unknown, statement?: Node): void {
+  try {
+    body();
+  } catch (error) {
+    if (!observer || !isSyntaxError(error)) throw error;
+    observer.mistaken(error, statement);
+  }
+}
 
 /** What is known of the whole file. */
 export interface Unit {
@@ -21,12 +43,15 @@ export interface Unit {
   /** Those whose declaration has been compiled so far. */
   defined: Set<string>;
   appended: ReadonlySet<string>;
+  observer?: Observer;
 }
 
 export interface Local {
   /** Absent for the `@input` of a loop, which is not in a register. */
   register?: number;
   isParameter?: boolean;
+  /** The `let` or `for` that the script declares it with. */
+  by?: Node;
   /** For the variable of a `for`, the register of its iteration. */
   iteration?: number;
   /** How many parallel stretches enclose its declaration. */
@@ -119,6 +144,7 @@ export class Emitter {
 
   /** An error that is known now, but only counts if the script gets there. */
   fail(place: Place, code: string, message: string): void {
+    this.unit.observer?.willFail(place, code, message);
     this.emit(place, 'Fail', code, this.constant(message));
   }
 
@@ -134,7 +160,25 @@ export class Emitter {
   }
 
   declare(name: string, local: Omit<Local, 'forks'>): void {
-    this.scopes[this.scopes.length - 1].set(name, { ...local, forks: this.forks });
+    const entry = { ...local, forks: this.forks };
+    this.scopes[this.scopes.length - 1].set(name, entry);
+    this.unit.observer?.declared(this, name, entry);
+  }
+
+  /** `lookUp`, for a name that the script uses at this place. */
+  resolve(place: Place, name: string): Local | undefined {
+    const local = this.lookUp(name);
+    this.unit.observer?.used(this, place, name, local);
+    return local;
+  }
+
+  /** For an observer: emits a statement, and leaves the scopes as they should be even if it is mistaken. */
+  attempt(statement: Node, body: () => unknown): void {
+    const { here, forks, scopes } = this;
+    const { length } = scopes;
+    tolerating(this.unit.observer, body, statement);
+    scopes.length = length;
+    Object.assign(this, { here, forks });
   }
 
   lookUp(name: string): Local | undefined {

@@ -34,11 +34,11 @@ function withSignals(
 
 function bindItem(e: Emitter, loop: Node<'for'>, item: number, iteration: number): void {
   if (loop.key === loop.item) e.fail(loop, 'REDEFINED', `The key and the item of a for cannot both be @${loop.key}`);
-  e.declare(loop.item, { register: item, iteration });
+  e.declare(loop.item, { register: item, iteration, by: loop });
   if (loop.key) {
     const register = e.allocate();
     e.emit(loop, 'ForKey', register, iteration, 0);
-    e.declare(loop.key, { register });
+    e.declare(loop.key, { register, by: loop });
   }
   let owner: Node = node('variable', loop, { name: loop.item });
   for (const name of loop.required) {

@@ -83,19 +83,22 @@ class DocumentScanner {
   private scanProse(): void {
     const { source } = this.reader;
     const line = source.slice(this.at, endOfLine(source, this.at) + 1);
-    if (this.isStrict && line.trim() !== '')
-      throw notAStatement(source, this.at + line.search(/\S/), TOP_LEVEL_KEYWORDS);
+    if (this.isStrict && line.trim() !== '') {
+      const at = this.at + line.search(/\S/);
+      this.at = this.reader.giveUp(notAStatement(source, at, TOP_LEVEL_KEYWORDS), at);
+      return;
+    }
     if (!this.isStrict && !(line === '\n' && this.prose.endsWith('\n\n'))) this.prose += line;
     this.at += line.length;
   }
 }
 
-export function parseDocument(source: string, isStrict: boolean): Document {
+export function parseDocument(source: string, isStrict: boolean, reader = new SourceReader(source)): Document {
   const shebang = matchAt(SHEBANG, source, 0)?.[0].length ?? 0;
   const resume = matchAt(RESUME, source, shebang);
   const start = shebang + (resume?.[0].length ?? 0);
   const frontmatter = matchAt(FRONTMATTER, source, start)?.[0];
-  const scanner = new DocumentScanner(new SourceReader(source), isStrict, start + (frontmatter?.length ?? 0));
+  const scanner = new DocumentScanner(reader, isStrict, start + (frontmatter?.length ?? 0));
   scanner.scanUntil(source.length, isStrict);
   return { statements: scanner.statements, frontmatter, resume: resume?.[2], appended: scanner.reader.appended };
 }

@@ -56,6 +56,11 @@ export class SourceReader implements Reader {
     return parse<Node>(tokenize(this, at, extent), 'Statement');
   }
 
+  /** The text at `at` is no statement. A reader that recovers gives the offset to go on from. */
+  giveUp(error: MlldError, _at: number): number {
+    throw error;
+  }
+
   parseSuffix(at: number): Scanned<Suffix> {
     return parse(tokenize(this, at, 'brackets'), 'TemplateSuffix');
   }

@@ -1,0 +1,6 @@
+// The checks that need only the one file.
+import { unreachableArms } from './arms.ts';
+import type { Check } from './check.ts';
+import { redefinitions, unknownNames } from './names.ts';
+
+export const CHECKS: readonly Check[] = [unknownNames, redefinitions, unreachableArms];
