@@ -1,5 +1,6 @@
 import { BATCH_COMMANDS } from '../batch/commands.ts';
 import { JOB_COMMANDS } from '../jobs/commands.ts';
+import { PROJECT_COMMANDS } from '../project/commands.ts';
 import { AUTHORING_COMMANDS } from './authoring-commands.ts';
 import type { CommandEntry } from './command.ts';
 import { SECURITY_COMMANDS } from './security/commands.ts';
@@ -10,6 +11,7 @@ export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
   ...BATCH_COMMANDS,
   ...SECURITY_COMMANDS,
   ...AUTHORING_COMMANDS,
+  ...PROJECT_COMMANDS,
   checkpoint: {
     usage: 'checkpoint list|inspect|clean SCRIPT',
     summary: "Show or delete the stored results of a script's llm calls",

@@ -25,7 +25,7 @@ export async function main(words: string[]): Promise<number> {
     const flags = { ...command.flags, ...COMMON_FLAGS };
     args = parseArguments(words.slice(entry ? 1 : 0), flags, command.takesPayload);
     let status = 0;
-    if (args.flags.has('version')) terminal.write('stdout', `mlld version ${VERSION}\n`);
+    if (!entry && args.flags.has('version')) terminal.write('stdout', `mlld version ${VERSION}\n`);
     else if (args.flags.has('help') || words.length === 0)
       terminal.write('stdout', (await import('./help.ts')).helpFor(entry, flags));
     else status = await carryOut(command, args, terminal);

@@ -64,12 +64,12 @@ export async function registry(base = '') {
 }
 
 /** Runs the built command without blocking, so that this process's servers can answer it. */
-export function mlldOnline(folder, args, { env, program = MLLD } = {}) {
+export function mlldOnline(folder, args, { env, input, program = MLLD } = {}) {
   return new Promise((resolve) => {
     const options = { cwd: folder, env: environmentIn(folder, env), maxBuffer: 2 ** 28 };
     const child = execFile(process.execPath, [program, ...args], options, (error, stdout, stderr) =>
       resolve({ status: error ? error.code : 0, stdout, stderr }),
     );
-    child.stdin.end();
+    child.stdin.end(input);
   });
 }

@@ -1,7 +1,5 @@
 // `mlld keychain`.
 import { resolve } from 'node:path';
-import { createInterface } from 'node:readline';
-import { text as readAll } from 'node:stream/consumers';
 import { parseEnv } from 'node:util';
 import { MlldError } from '../../../vm/errors.ts';
 import { findProjectRoot, readText } from '../../host/files.ts';
@@ -9,6 +7,7 @@ import { isVariableName } from '../../host/security/credentials.ts';
 import { Keychain, PROJECT_SERVICE, serviceIn } from '../../host/security/keychain.ts';
 import { usageError } from '../arguments.ts';
 import type { Command } from '../command.ts';
+import { askSecret } from '../questions.ts';
 import type { Terminal } from '../terminal.ts';
 
 interface Action {
@@ -18,18 +17,6 @@ interface Action {
   run(store: Keychain, argument: string, terminal: Terminal): Promise<string[]>;
 }
 
-/** A value is never an argument, where the shell's history and other users' `ps` would see it. */
-async function readValue(name: string, terminal: Terminal): Promise<string> {
-  if (!process.stdin.isTTY) return (await readAll(process.stdin)).replace(/\r?\n$/, '');
-  // With no output stream, nothing is echoed.
-  const lines = createInterface({ input: process.stdin, terminal: true });
-  terminal.write('stderr', `Value for ${name}: `);
-  const { value = '' } = await lines[Symbol.asyncIterator]().next();
-  lines.close();
-  terminal.write('stderr', '\n');
-  return value;
-}
-
 const missing = ({ service }: Keychain, name: string): MlldError =>
   new MlldError('KEYCHAIN', `The keychain has no entry ${service}/${name}`);
 
@@ -37,7 +24,7 @@ const ACTIONS: Readonly<Record<string, Action>> = {
   add: {
     takes: 'NAME',
     async run(store, name, terminal) {
-      const value = await readValue(name, terminal);
+      const value = await askSecret(`Value for ${name}`, terminal);
       if (value === '') throw new MlldError('KEYCHAIN', `No value was given for ${name}`);
       await store.set(name, value);
       return [`Stored ${store.service}/${name}`];

@@ -19,8 +19,8 @@ import { githubFiles, withoutSlash } from './addresses.ts';
 import { highestOf, isTag, isVersion, type Reference } from './references.ts';
 import { githubToken } from './token.ts';
 
-const MAX_FILES = 500;
-const MAX_MODULE_BYTES = 64 * 1024 * 1024;
+export const MAX_FILES = 500;
+export const MAX_MODULE_BYTES = 64 * 1024 * 1024;
 
 /** The name that a module of one file has among its files. */
 export const SINGLE_FILE = 'content.mld';

@@ -1,0 +1,166 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { Registry } from '../../src/modules/registry/client.ts';
+import { git, REGISTRY } from '../support/github.ts';
+import { registry } from '../support/registry.ts';
+import { CODE, FOLDER_MODULE, moduleText, workplace } from './support.ts';
+
+const proposed = (hub, path) => JSON.parse(hub.pulls.at(-1).files[`modules/alice/${path}.json`]);
+
+/** What `mlld install` would fetch, checked against its hash. */
+async function download(hub, name, wanted) {
+  const client = new Registry(`${hub.url}/raw/${REGISTRY}/main`);
+  const { files } = await client.download(await client.release({ name, wanted }));
+  return Object.fromEntries(Array.from(files, ([path, content]) => [path, String(content)]));
+}
+
+test('a first release outside a repository is a gist and a pull request from a fork', async () => {
+  const text = moduleText({ keywords: 'sums, twice', about: '"Sums: \\"all\\" $(of) them"' });
+  const { hub, publish } = await workplace({ 'maths.mld': `\ufeff${text.replaceAll('\n', '\r\n')}` });
+  expect(await publish()).toMatchObject({ status: 0, stdout: expect.stringContaining(`Opened ${hub.url}/pull/1`) });
+  expect(hub.pulls[0]).toMatchObject({
+    title: 'Publish @alice/maths@1.0.0',
+    base: 'main',
+    head: 'alice:publish/alice/maths/1.0.0',
+  });
+  expect(hub.pulls[0].files['README.md']).toBe('The registry');
+  expect(proposed(hub, 'maths/1.0.0')).toMatchObject({
+    about: 'Sums: "all" $(of) them',
+    needs: ['js'],
+    keywords: ['sums', 'twice'],
+    publishedBy: 7,
+    source: { type: 'gist' },
+  });
+  expect(proposed(hub, 'maths/metadata').owners).toEqual(['alice']);
+  expect((await publish()).stderr).toContain(`already waiting in ${hub.url}/pull/1`);
+  hub.merge();
+  expect(await download(hub, '@alice/maths')).toEqual({ 'content.mld': text.replaceAll('\n', '\r\n') });
+  expect((await publish()).stderr).toContain('already published');
+  expect(hub.gists).toHaveLength(1);
+});
+
+test('later releases use the API, or a pull request if it refuses; tags follow the versions', async () => {
+  const { hub, folder, publish } = await workplace();
+  hub.mayPush = true;
+  const release = async (version, ...flags) => {
+    writeFileSync(join(folder, 'maths.mld'), moduleText({ version }));
+    const { stdout, stderr } = await publish('maths.mld', ...flags);
+    expect(stderr).toBe('');
+    if (stdout.includes('Opened')) hub.merge();
+    return stdout;
+  };
+  await release('1.0.0');
+  expect(hub.pulls[0].head).toMatch(/^mlld-lang:/);
+  expect(await release('1.1.0')).toContain('Published @alice/maths@1.1.0');
+  expect(hub.posted).toMatchObject([
+    { module: '@alice/maths', version: '1.1.0', source: { type: 'gist' }, metadata: { about: 'Sums' } },
+  ]);
+
+  await release('2.0.0-beta.1', '--tag', 'beta');
+  expect(proposed(hub, 'maths/tags')).toEqual({ latest: '1.0.0', stable: '1.0.0', beta: '2.0.0-beta.1' });
+  expect((await download(hub, '@alice/maths', 'beta'))['content.mld']).toContain('2.0.0-beta.1');
+
+  hub.refusals['POST /registry/api/publish'] = 403;
+  await release('2.0.0');
+  await release('1.2.0', '--pr', '-m', 'A fix');
+  expect(hub.pulls.at(-1).body).toBe('A fix');
+  expect(proposed(hub, 'maths/tags')).toEqual({ latest: '2.0.0', stable: '2.0.0', beta: '2.0.0-beta.1' });
+});
+
+test('a pushed commit is the source, with the line ends that git gave it', async () => {
+  const { hub, folder, checkOut, publish } = await workplace({
+    '.gitattributes': '*.mld text eol=crlf\n',
+    'my modules/maths.mld': moduleText().replaceAll('\n', '\r\n'),
+  });
+  checkOut();
+  expect((await publish('my modules')).stderr).toBe('');
+  const commit = git(folder, 'rev-parse', 'HEAD').trim();
+  expect(proposed(hub, 'maths/1.0.0').source).toMatchObject({
+    type: 'github',
+    repository: { commit, path: 'my modules/maths.mld' },
+  });
+  hub.merge();
+  expect(await download(hub, '@alice/maths')).toEqual({ 'content.mld': moduleText() });
+  expect(hub.gists).toEqual([]);
+});
+
+test('a folder is published without its hidden and ignored files', async () => {
+  const { hub, checkOut, publish } = await workplace({ ...FOLDER_MODULE, '.gitignore': '*.log\n', 'kit/run.log': 'x' });
+  expect((await publish('kit')).stderr).toContain('not in a git repository');
+  checkOut();
+  expect((await publish('kit', '--gist')).stderr).toContain('A gist cannot hold');
+  expect((await publish('kit')).stderr).toBe('');
+  hub.merge();
+  expect(Object.keys(await download(hub, '@alice/kit'))).toEqual([
+    'README.md',
+    'index.mld',
+    'module.yml',
+    'parts/two words.mld',
+  ]);
+});
+
+test('work that is not committed, pushed and public becomes a gist only when asked', async () => {
+  const { hub, folder, checkOut, commit, publish } = await workplace();
+  checkOut();
+  writeFileSync(join(folder, 'maths.mld'), moduleText({ about: 'More sums' }));
+  expect((await publish()).stderr).toContain('not committed: maths.mld');
+  commit();
+  expect((await publish()).stderr).toContain('is not pushed');
+  hub.repositories['alice/tools'].private = true;
+  expect(await publish()).toEqual({
+    status: 1,
+    stdout: '',
+    stderr: expect.stringContaining('not a public repository'),
+  });
+  expect(hub.changes).toEqual([]);
+  expect((await publish('--force')).stdout).toContain('a new public gist');
+});
+
+test('a dry run changes nothing, and needs no login for the checks of the module itself', async () => {
+  const { hub, folder, run, publish } = await workplace();
+  expect((await publish('--dry-run', '--tag', 'next')).stdout).toMatch(
+    /pull request[\s\S]*next 1\.0\.0\nDry run: nothing/,
+  );
+  const stranger = { HOME: join(folder, 'nobody') };
+  expect(await run(['publish', '--dry-run'], stranger)).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining('is ready'),
+  });
+  expect((await run(['publish'], stranger)).stderr).toContain('mlld auth login');
+  expect(hub.changes).toEqual([]);
+});
+
+test('a try that failed midway can be repeated', async () => {
+  const { hub, publish } = await workplace();
+  hub.refusals[`POST /api/repos/${REGISTRY}/pulls`] = 502;
+  expect(await publish()).toMatchObject({ status: 1, stderr: expect.stringContaining('status 502: Refused with 502') });
+  hub.refusals = {};
+  expect((await publish()).stdout).toContain('Opened');
+});
+
+test('the author is the user or one of their organisations', async () => {
+  const { hub, publish } = await workplace();
+  for (const org of ['bob', 'invited']) expect((await publish('--org', org)).stderr).toContain('neither you (alice)');
+  expect((await publish('--org', 'acme')).stdout).toContain('@acme/maths@1.0.0');
+  expect(hub.pulls[0].files).toHaveProperty(['modules/acme/maths/1.0.0.json']);
+});
+
+test("another registry gets the release through its own API, with the module's imports, and never a pull request", async () => {
+  const imports =
+    'import { @a } from @bob/base@^1.0.0\nimport "@mlld/policy" as @rules\nimport { join } from node @path\n';
+  const { hub, run } = await workplace({ 'maths.mld': moduleText({}, imports + CODE) });
+  const own = await registry();
+  expect((await run(['publish'], own.env)).stderr).toMatch(
+    /@bob\/base@\^1\.0\.0 is not in the registry[\s\S]*maths\.mld:9/,
+  );
+  own.publish('@bob/base', '1.2.0', 'var @a = 1');
+  expect((await run(['publish'], { ...own.env, MLLD_REGISTRY_API_URL: '' })).stderr).toContain(
+    'set MLLD_REGISTRY_API_URL',
+  );
+  expect((await run(['publish', '--tag', 'next'], own.env)).stdout).toContain('Published');
+  expect(hub.posted[0].tag).toBe('next');
+  expect(hub.posted[0].metadata.dependencies).toEqual({ '@bob/base': '^1.0.0' });
+  expect(hub.pulls).toEqual([]);
+  expect(own.requests.filter(({ headers }) => headers.authorization)).toEqual([]);
+});
