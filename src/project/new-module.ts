@@ -8,10 +8,10 @@ import { type Question, Questions } from '../cli/questions.ts';
 import type { Terminal } from '../cli/terminal.ts';
 import { expandHome, findProjectRoot, statOf, writeAtomically } from '../host/files.ts';
 import { readConfig } from '../modules/config.ts';
+import { developmentFolder } from '../modules/development.ts';
 import { readLogin } from '../modules/registry/login.ts';
 import { folderForModule } from '../modules/registry/places.ts';
 import { nameFault, versionFault } from '../publishing/metadata.ts';
-import { MODULE_FOLDER } from './init.ts';
 import { folderFiles, type Identity, STARTERS, singleFile } from './module-templates.ts';
 
 const EXTENSION = /\.mld(?:\.md)?$/i;
@@ -52,7 +52,7 @@ async function identityFrom({ flags }: Arguments, name: string | undefined, term
 
 /** The project's folder of modules if it has one, else the current folder. */
 function homeOfModules(root: string): string {
-  const folder = resolve(root, expandHome(readConfig(root)['dev.localModulesPath'] ?? MODULE_FOLDER));
+  const folder = developmentFolder(root, readConfig(root));
   return statOf(folder)?.isDirectory() ? folder : process.cwd();
 }
 

@@ -4,7 +4,7 @@ import { MlldError } from '../../vm/errors.ts';
 import type { Data, Dict } from '../../vm/values/value.ts';
 import { expandHome, statOf } from '../host/files.ts';
 import { shownAddress } from '../host/http.ts';
-import { configFile, type Fields, fieldsOf, readConfig } from '../modules/config.ts';
+import { configFile, fieldsOf, readConfig } from '../modules/config.ts';
 import { changeConfig } from '../modules/stored-json.ts';
 
 /** Imports answer these before they look at any prefix. */
@@ -47,23 +47,20 @@ export function storedFolder(typed: string, root?: string): string {
 
 const ENTRY = { prefix: 'text', resolver: 'text', config: 'object' } as const;
 
-const SETTINGS = { basePath: 'text', repository: 'text', branch: 'text', token: 'text', baseUrl: 'text' } as const;
+const SETTINGS = { basePath: 'text', repository: 'text', baseUrl: 'text' } as const;
 
-export interface ListedPrefix {
+interface ListedPrefix {
   prefix: string;
-  resolver: string;
-  config: Fields<typeof SETTINGS>;
   /** What it stands for, in words. */
   target: string;
 }
 
 function listed(entry: Dict, where: string): ListedPrefix {
   const { prefix = '', resolver = '', config: settings = {} } = fieldsOf(entry, ENTRY, where);
-  const config = fieldsOf(settings, SETTINGS, where);
-  const { basePath = '.', repository, baseUrl } = config;
+  const { basePath = '.', repository, baseUrl } = fieldsOf(settings, SETTINGS, where);
   const place = baseUrl ? shownAddress(baseUrl) : (repository ?? resolver);
   const target = resolver === 'LOCAL' ? basePath : resolver === 'GITHUB' ? `${basePath} of ${place} on GitHub` : place;
-  return { prefix, resolver, config, target };
+  return { prefix, target };
 }
 
 export function listedPrefixes(folder: string): ListedPrefix[] {

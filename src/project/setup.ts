@@ -6,23 +6,16 @@ import { usageError } from '../cli/arguments.ts';
 import type { Command } from '../cli/command.ts';
 import { Questions } from '../cli/questions.ts';
 import type { Terminal } from '../cli/terminal.ts';
-import { expandHome, findProjectRoot, statOf } from '../host/files.ts';
-import { configFile, userConfigFolder } from '../modules/config.ts';
+import { findProjectRoot, statOf } from '../host/files.ts';
+import { request, successful } from '../host/http.ts';
+import { configFile } from '../modules/config.ts';
 import { readLock } from '../modules/lock-file.ts';
+import { type Prefix, readPrefixes } from '../modules/prefixes.ts';
 import { readLogin } from '../modules/registry/login.ts';
-import { github, repositoryIn } from '../publishing/github.ts';
+import { repositoryIn } from '../publishing/github.ts';
 import { PRIVATE_FOLDER } from '../publishing/private.ts';
 import { initialise, MODULE_FOLDER, makeFolder } from './init.ts';
-import {
-  addPrefix,
-  type ListedPrefix,
-  listedPrefixes,
-  localPrefix,
-  type PrefixEntry,
-  prefixEntry,
-  prefixNamed,
-  storedFolder,
-} from './prefix-entries.ts';
+import { addPrefix, localPrefix, type PrefixEntry, prefixEntry, prefixNamed, storedFolder } from './prefix-entries.ts';
 
 type Interview = (questions: Questions, root: string) => Promise<PrefixEntry | undefined>;
 
@@ -62,32 +55,27 @@ const MENU = `  basic   Only a project, as mlld init makes
 `;
 
 /** What stops imports through a prefix from working, as far as can be told without naming a module. */
-async function faultOf({ resolver, config }: ListedPrefix, folder: string): Promise<string | undefined> {
-  if (resolver === 'LOCAL')
-    return statOf(resolve(folder, expandHome(config.basePath ?? '.')))?.isDirectory()
-      ? undefined
-      : 'there is no such folder';
-  if (resolver !== 'GITHUB') return undefined;
-  const token = config.token ?? readLogin(process.env)?.token;
-  const path = `/repos/${config.repository}${config.branch ? `/branches/${encodeURIComponent(config.branch)}` : ''}`;
-  const missing = `GitHub shows no such repository or branch${token ? '' : '. If it is private, run mlld auth login'}`;
-  return github(token)
-    .find(path)
-    .then((found) => (found ? undefined : missing), messageOf);
+async function faultOf(prefix: Prefix): Promise<string | undefined> {
+  const target = prefix.target();
+  if (target.kind === 'folder')
+    return statOf(target.path)?.isDirectory() ? undefined : `there is no folder ${target.path}`;
+  if (target.kind !== 'site' || prefix.resolver !== 'GITHUB') return undefined;
+  const response = await request(target.urlOf('').replace(/\/(?=\?|$)/, ''), target.options);
+  if (response.status === 404) return `GitHub shows no such repository, branch or folder. ${target.hint ?? ''}`.trim();
+  successful(response);
+  return undefined;
 }
 
 async function check(root: string, terminal: Terminal): Promise<number> {
   if (!statOf(configFile(root)))
     throw new MlldError('CONFIG', `There is no mlld-config.json in ${root}`, { hint: 'Run mlld init' });
-  const prefixes = [root, userConfigFolder(process.env)].flatMap((folder) =>
-    listedPrefixes(folder).map((each) => ({ folder, each })),
-  );
+  const prefixes = readPrefixes(root, process.env);
   readLock(root);
   terminal.write('stdout', `✓ ${configFile(root)}\n`);
   let status = 0;
-  for (const { folder, each } of prefixes) {
-    const fault = await faultOf(each, folder);
-    terminal.write('stdout', `${fault ? '✗' : '✓'} ${each.prefix} is ${each.target}${fault ? `: ${fault}` : ''}\n`);
+  for (const prefix of prefixes) {
+    const fault = await faultOf(prefix).catch(messageOf);
+    terminal.write('stdout', `${fault ? '✗' : '✓'} ${prefix.name} (${prefix.resolver})${fault ? `: ${fault}` : ''}\n`);
     if (fault) status = 1;
   }
   return status;

@@ -1,11 +1,11 @@
 // What must hold of a module's code before anyone else is given it.
 import { dirname, join, relative } from 'node:path';
-import type { Chunk } from '../../vm/bytecode/chunk.ts';
 import { MlldError, type Place } from '../../vm/errors.ts';
+import { isError } from '../analysis/analysis.ts';
+import { type Analysis, analyze } from '../analysis/index.ts';
 import { findProjectRoot } from '../host/files.ts';
 import { FileLabels } from '../host/security/file-labels.ts';
 import { MemoryLedger } from '../host/security/memory-ledger.ts';
-import { compileAfresh } from '../modules/cache.ts';
 import { parseReference, type Reference } from '../modules/registry/references.ts';
 import { SHIPPED } from '../modules/resolve.ts';
 import { readSource } from '../modules/sources.ts';
@@ -20,8 +20,10 @@ export interface Import extends Reference {
   place: Place;
 }
 
-export function faultAt(place: Place, message: string, hint?: string): MlldError {
-  const error = new MlldError('PUBLISH', message, { hint });
+type Locator = (offset: number) => Place;
+
+export function faultAt(place: Place, message: string, hint?: string, code = 'PUBLISH'): MlldError {
+  const error = new MlldError(code, message, { hint });
   error.trace.push(place);
   return error;
 }
@@ -35,38 +37,46 @@ function refuseSecrets({ folder, files }: LocalModule): void {
   }
 }
 
-function importsOf({ folder, files }: LocalModule, name: string, { dependencies, source }: Chunk): Import[] {
-  return dependencies.flatMap(({ specifier, spec, at }) => {
-    const place = { file: join(folder, name), source: source.text, offset: at };
-    if (spec.from === 'node' || SHIPPED.includes(specifier)) return [];
-    if (REGISTRY_SPECIFIER.test(specifier)) return { ...parseReference(specifier), place };
-    if (/^(?:@|https?:\/\/)/.test(specifier)) return [];
+function refuseOutsideFiles({ files }: LocalModule, name: string, { chunk }: Analysis, placeAt: Locator): void {
+  for (const { specifier, at } of chunk.dependencies.filter((each) => !/^(?:@|https?:\/\/)/.test(each.specifier))) {
     const target = join(dirname(name), specifier).replace(/\/$/, '');
     const isMeant = (path: string): boolean =>
       path === target || ['/', '.'].some((next) => path.startsWith(target + next));
-    if (!/^[/~]/.test(specifier) && (target === '.' || [...files.keys()].some(isMeant))) return [];
+    if (!/^[/~]/.test(specifier) && (target === '.' || [...files.keys()].some(isMeant))) continue;
     throw faultAt(
-      place,
+      placeAt(at),
       `${specifier} is not part of the module, so nobody who installs it will have that file`,
       'A module of several files is a folder with a module.yml: see mlld howto publishing',
     );
-  });
+  }
+}
+
+function refuseMistakes({ diagnostics, exports }: Analysis, placeAt: Locator): void {
+  const mistake = diagnostics.find(isError);
+  if (mistake) throw faultAt(placeAt(mistake.start), mistake.message, mistake.hint, mistake.code.toUpperCase());
+  const missing = exports.find(({ declaration }) => !declaration);
+  if (missing) throw faultAt(placeAt(missing.start), `@${missing.name} is exported, but never defined`);
 }
 
 /** Gives the other modules that it imports. */
-export async function checkModule(module: LocalModule): Promise<Import[]> {
+export function checkModule(module: LocalModule): Import[] {
   refuseSecrets(module);
-  const imports: Import[] = [];
-  for (const name of module.files.keys()) {
-    if (!MODULE_FILE.test(name) && name !== module.entry) continue;
-    const path = join(module.folder, name);
-    const chunk = await compileAfresh(readSource(path), path);
-    if (name === module.entry && chunk.exports === null && IMPORTED_TYPES.includes(module.metadata.type)) {
-      throw new MlldError('PUBLISH', `${relative('', path)} does not say what it exports`, {
+  const names = [...module.files.keys()].filter((name) => MODULE_FILE.test(name) || name === module.entry);
+  return names.flatMap((name) => {
+    const file = join(module.folder, name);
+    const analysis = analyze(readSource(file));
+    const placeAt: Locator = (offset) => ({ file, source: analysis.source.text, offset });
+    refuseMistakes(analysis, placeAt);
+    refuseOutsideFiles(module, name, analysis, placeAt);
+    if (name === module.entry && analysis.chunk.exports === null && IMPORTED_TYPES.includes(module.metadata.type)) {
+      throw new MlldError('PUBLISH', `${relative('', file)} does not say what it exports`, {
         hint: 'List the names that others may import: export { @name }',
       });
     }
-    imports.push(...importsOf(module, name, chunk));
-  }
-  return imports;
+    return analysis.imports.flatMap(({ from, type, start }) =>
+      from && type !== 'node' && type !== 'mcp' && REGISTRY_SPECIFIER.test(from) && !SHIPPED.includes(from)
+        ? { ...parseReference(from), place: placeAt(start) }
+        : [],
+    );
+  });
 }

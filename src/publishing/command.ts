@@ -123,7 +123,7 @@ export const publish: Command = {
     refuseStrays(strays);
     checkFlags(flags);
     const module = readModule(word, flags.has('org') ? { author: flags.get('org') } : {});
-    const imports = await checkModule(module);
+    const imports = checkModule(module);
     const say = (text: string): void => {
       terminal.write('stdout', `${text}\n`);
       terminal.flush();

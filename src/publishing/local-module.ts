@@ -7,9 +7,9 @@ import { jsYaml } from '../../vm/libraries.ts';
 import { type Dict, isDict } from '../../vm/values/value.ts';
 import { expandHome, findProjectRoot, namesIn, readBytes, readText, realPathOf, statOf } from '../host/files.ts';
 import { fieldsOf, readConfig } from '../modules/config.ts';
+import { developmentFolder } from '../modules/development.ts';
 import type { Files } from '../modules/hashes.ts';
 import { MAX_FILES, MAX_MODULE_BYTES } from '../modules/registry/client.ts';
-import { MODULE_FOLDER } from '../project/init.ts';
 import { Checkout } from './git.ts';
 import { type Metadata, metadataOf } from './metadata.ts';
 
@@ -64,7 +64,7 @@ function locate(word: string | undefined): string {
   let modules = modulesIn(path);
   if (modules.length === 0 && word === undefined) {
     const root = findProjectRoot(path);
-    modules = modulesIn(resolve(root, expandHome(readConfig(root)['dev.localModulesPath'] ?? MODULE_FOLDER)));
+    modules = modulesIn(developmentFolder(root, readConfig(root)));
   }
   if (modules.length === 1) return modules[0];
   if (modules.length === 0)

@@ -37,12 +37,13 @@ describe('alias', () => {
   test('stores a path from the root, wherever it is typed, and keeps the rest of the file as it was saved', () => {
     const saved =
       '\ufeff{\r\n\t"mine": 1,\r\n\t"resolverPrefixes": [{ "prefix": "@lib/", "resolver": "LOCAL", "config": { "basePath": "old" } }]\r\n}';
-    const folder = project({ 'mlld-config.json': saved, 'src/lib/a.mld': '' });
+    const folder = project({ 'mlld-config.json': saved, 'src/lib/a.mld': 'var @n = 7' });
     expect(mlld(join(folder, 'src'), ['alias', '--name', '@lib', '--path', 'lib']).stdout).toContain(
       'is now ./src/lib, and no longer old',
     );
     expect(textIn(folder)).toMatch(/^\{\r\n\t"mine": 1,\r\n\t"resolverPrefixes": \[\],/);
     expect(mlld(folder, ['alias']).stdout).toBe('  @lib/  ./src/lib\n');
+    expect(mlld(folder, ['-e', 'import { @n } from @lib/a\nshow @n']).stdout).toBe('7\n');
   });
 
   test("--global stores the whole path in the user's configuration", () => {
@@ -83,28 +84,24 @@ describe('setup', () => {
 
   test('--check says which prefixes cannot be reached', async () => {
     const hub = await github();
-    hub.repositories['acme/prompts'] = { private: true };
     const folder = project(hub.login);
     const run = (args, input) => mlldOnline(folder, args, { env: hub.env, input });
-    await run(['setup', '--github'], 'acme/prompts\n');
-    expect(await run(['setup', '--check'])).toMatchObject({
-      status: 0,
-      stdout: expect.stringMatching(/✓ @local\/.*\n✓ @acme\//),
-    });
+    await run(['setup', '--basic']);
+    expect(await run(['setup', '--check'])).toMatchObject({ status: 0, stdout: expect.stringContaining('✓ @local/') });
     await run(['setup', '--github'], 'acme/typo\n');
     await run(['alias', '--name', 'gone', '--path', 'gone']);
-    const stdout = expect.stringMatching(/✗ @acme\/.*no such repository.*\n✗ @gone\/.*no such folder/);
+    const stdout = expect.stringMatching(/✗ @acme\/.*no such repository.*\n✗ @gone\/.*no folder/);
     expect(await run(['setup', '--check'])).toMatchObject({ status: 1, stdout });
   });
 });
 
 describe('module', () => {
   test('asks, and writes a module that can be imported and published whatever was typed', () => {
-    const folder = project({ 'llm/modules/.keep': '' });
+    const folder = project();
+    mlld(folder, ['init']);
     const about = '/show "x": @y # ---';
     expect(mlld(folder, ['module'], { input: `no\nalice\n${about}\n` }).stdout).toBe('Wrote llm/modules/no.mld.md\n');
-    const code =
-      'import "./llm/modules/no.mld.md" as @m\nshow [@m.greet("Ada"), @m.__meta__.name, @m.__meta__.about].join("|")';
+    const code = 'import @local/no as @m\nshow [@m.greet("Ada"), @m.__meta__.name, @m.__meta__.about].join("|")';
     expect(mlld(folder, ['-e', code]).stdout).toBe(`Hello, Ada!|no|${about}\n`);
     expect(mlld(folder, ['publish', '--dry-run']).stdout).toMatch(/^@alice\/no@1\.0\.0[\s\S]*is ready/);
   });

@@ -17,6 +17,7 @@ describe('publish refuses', () => {
       /author must[\s\S]*'1\.5'[\s\S]*license is missing/,
     ],
     ['a syntax error', maths({}, 'var @a = [\n'), [], /syntax error[\s\S]*maths\.mld:9/],
+    ['an export that is not defined', maths({}, 'export { @nothing }\n'), [], /@nothing[\s\S]*maths\.mld:9/],
     ['a module with no export', maths({}, 'var @a = 1\n'), [], /does not say what it exports/],
     [
       'an import of a file that stays behind',

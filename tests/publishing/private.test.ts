@@ -2,6 +2,8 @@ import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { git } from '../support/github.ts';
+import { project } from '../support/project.ts';
+import { mlldOnline } from '../support/registry.ts';
 import { FOLDER_MODULE, moduleText, workplace } from './support.ts';
 
 const published = (bare) => git(bare, 'ls-tree', '-r', '--name-only', 'main', 'mlld').trim().split('\n');
@@ -70,4 +72,15 @@ test('it needs a private repository, and a place inside it', async () => {
   for (const path of ['../out', '.git/hooks'])
     expect((await publish('--private', '--path', path)).stderr).toContain('not among the files');
   expect(git(folder, 'status', '--porcelain')).toBe('');
+});
+
+test('a colleague imports it through the prefix that setup adds', async () => {
+  const { hub, checkOut, publish } = await workplace();
+  checkOut({ isPrivate: true });
+  await publish('--private');
+  const folder = project(hub.login);
+  const run = (args, input) => mlldOnline(folder, args, { env: hub.env, input });
+  await run(['setup', '--github'], 'alice/tools\n');
+  expect(await run(['setup', '--check'])).toMatchObject({ status: 0, stdout: expect.stringContaining('✓ @alice/') });
+  expect((await run(['-e', 'import { @double } from @alice/maths\nshow @double(4)'])).stdout).toBe('8\n');
 });

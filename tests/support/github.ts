@@ -78,8 +78,6 @@ export async function github() {
       name === REGISTRY
         ? repository(name, { private: false, permissions: { push: state.mayPush } })
         : state.repositories[name] && repository(name, { private: Boolean(state.repositories[name].private) }),
-    [`GET ${REPO}/branches/(.+)`]: ([name, branch]) =>
-      state.repositories[name] && branch === 'main' ? { name: branch } : undefined,
     [`POST ${REPO}/forks`]: () => repository('alice/registry-1'),
     [`GET ${REPO}/git/ref/heads/(.+)`]: ([name, branch]) => {
       if (name === 'alice/registry-1' && branch === 'main') {
@@ -108,6 +106,9 @@ export async function github() {
     [`PATCH ${REPO}/git/refs/heads/(.+)`]: ([name, branch], { sha, force }) =>
       force ? refs.set(`${name}:${branch}`, sha) && {} : 422,
     [`GET ${REPO}/contents/(.+)`]: ([name, path], _, query) => {
+      const object = `${query.get('ref') ?? 'main'}:${path}`;
+      if (name !== REGISTRY)
+        return inBare(name, 'cat-file', '-t', object) === 'tree\n' ? [] : inBare(name, 'cat-file', 'blob', object);
       const content = filesAt(`${name}:${query.get('ref')}`)[path];
       return (
         content && { encoding: 'base64', content: Buffer.from(content).toString('base64').replace(/.{60}/g, '$&\n') }
