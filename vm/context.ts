@@ -23,6 +23,8 @@ export class Context extends Opaque {
   holder: Context | undefined = undefined;
   input: Value = null;
   inputLabel: LabelId = 0;
+  /** The conditions on which a call held back a signal for this loop, or for one around it. They last while it is open. */
+  steeredBy: LabelId = 0;
 
   constructor(parent: Context | Scope) {
     super();
@@ -38,6 +40,7 @@ export class Context extends Opaque {
     this.box = parent.box;
     this.folder = parent.folder;
     this.holder = parent.holder;
+    this.steeredBy = 0;
   }
 
   get typeName(): string {

@@ -180,8 +180,12 @@ export function interpret(fiber: Fiber): void {
           const chosenBy = frame.choice;
           frame.outer = values[base + a] as number;
           frame.choice = labels[base + a];
-          if (chosenBy !== 0 && result !== base + a) labels[result] = table.cover(chosenBy, labels[result]);
           pc += 3;
+          if (chosenBy === 0) continue;
+          if (result !== base + a) labels[result] = table.cover(chosenBy, labels[result]);
+          const { context } = fiber;
+          if (context.steeredBy !== 0 && context !== frame.context)
+            frame.choice = table.join(frame.choice, context.steeredBy);
           continue;
         }
 

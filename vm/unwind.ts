@@ -144,10 +144,15 @@ export function deliverSignal(fiber: Fiber, signal: Signal, label: number): void
 }
 
 /** A loop depends on the conditions of a signal that was not given, just as it would if it had been. */
-export function passOnHeldBack({ frame, table }: Fiber, conditions: number): void {
-  if (frame.routine || !frame.handlerFor((catches) => catches === 'done')) {
+export function passOnHeldBack({ frame, table, context }: Fiber, conditions: number): void {
+  const handler = frame.routine ? undefined : frame.handlerFor((catches) => catches === 'done');
+  if (!handler) {
     frame.heldBack = table.join(frame.heldBack, conditions);
-  } else frame.choice = table.join(frame.choice, conditions);
+    return;
+  }
+  frame.choice = table.join(frame.choice, conditions);
+  for (let open = context; open.level >= frame.context.level + handler.contexts; open = open.parent as Context)
+    open.steeredBy = table.join(open.steeredBy, conditions);
 }
 
 const SIGNAL_NEEDS = {

@@ -2,6 +2,7 @@
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import type { Chunk, Constant } from '../../vm/bytecode/chunk.ts';
 import { decode } from '../../vm/bytecode/mldc.ts';
+import { count, having, listOf, optional, text } from '../../vm/bytecode/shapes.ts';
 import { MlldError } from '../../vm/errors.ts';
 import type { Host, Imported, Request } from '../../vm/host.ts';
 import { isUrl } from '../../vm/loading/network.ts';
@@ -28,6 +29,12 @@ type Manifest = { name: string; imports: [key: string, Stored][] };
 
 /** A downloaded module has a name instead of a path, which is the same everywhere. */
 const portable = (folder: string, path: string): string => (isAbsolute(path) ? relative(folder, path) : path);
+
+const isStored = having({ kind: text, path: text, chunk: optional(count), entries: optional(isStoredList) });
+
+function isStoredList(list: unknown): boolean {
+  return listOf(having([text, isStored]))(list);
+}
 
 function keyOf(folder: string, { from, specifier, spec, skipDirs }: Omit<Request<'import'>, 'kind'>): string {
   return JSON.stringify([portable(folder, from), specifier, spec.type, spec.params, skipDirs]);
@@ -113,8 +120,8 @@ export async function encodeProgram({ path, chunk, embedded }: Program): Promise
 /** A file of an older format is compiled again from the sources inside it. */
 export async function decodeProgram(bytes: Buffer, file: string): Promise<Program> {
   const archive = decode(bytes, basename(file));
-  const { name, imports } = (archive.manifest ?? {}) as Partial<Manifest>;
-  if (typeof name !== 'string' || !Array.isArray(imports)) {
+  const { name, imports } = (archive.manifest ?? {}) as Manifest;
+  if (!text(name) || !isStoredList(imports)) {
     throw new MlldError('BAD_BYTECODE', `Cannot run ${basename(file)}: it was not made by \`mlld compile\``);
   }
   const folder = dirname(file);

@@ -11,6 +11,7 @@
 import { unpack } from 'msgpackr/unpack';
 import { MlldError, messageOf } from '../errors.ts';
 import type { Chunk, Constant, Source } from './chunk.ts';
+import { isSource } from './shapes.ts';
 import { verify } from './verifier.ts';
 
 export const MAGIC = 'MLDC';
@@ -49,6 +50,7 @@ const wordsOf = (bytes: Uint8Array): Int32Array => new Int32Array(new Uint8Array
 function decodeBody(body: Uint8Array, isCurrent: boolean, isOwn: boolean): Archive {
   const [manifest, units] = unpack(body) as [string, Unit[]];
   const sources = units.map(([source]): Source => JSON.parse(source));
+  if (!isOwn && !(sources.length > 0 && sources.every(isSource))) throw new Error('a source is missing');
   const archive: Archive = { manifest: JSON.parse(manifest), sources };
   if (!isCurrent) return archive;
   archive.chunks = units.map(([, tables, code, positions], index) => {

@@ -1,5 +1,9 @@
 import type { Chunk, Prototype } from './chunk.ts';
 import { eachOperand, OP_NAMES, Op, type OperandKind } from './opcodes.ts';
+import { hasTables } from './shapes.ts';
+
+/** More than the longest script can use. It keeps a damaged count from taking all the memory there is. */
+const MAX_REGISTERS = 2 ** 23;
 
 export class InvalidBytecode extends Error {}
 
@@ -9,8 +13,9 @@ function check(holds: boolean, fault: string): void {
 
 const isBelow = (index: number, limit: number): boolean => Number.isInteger(index) && index >= 0 && index < limit;
 
-/** Checks that no instruction can reach outside its frame, its function or the chunk's tables. */
+/** Checks that no instruction can reach outside its frame, its function or the chunk's tables, or loop uncounted. */
 export function verify(chunk: Chunk): void {
+  check(hasTables(chunk), 'a table has the wrong form');
   check(chunk.functions.length > 0, 'it has no top level');
   for (const prototype of chunk.functions) verifyFunction(chunk, prototype);
 }
@@ -18,9 +23,9 @@ export function verify(chunk: Chunk): void {
 function verifyFunction(chunk: Chunk, { entry, end, registers, params, handlers }: Prototype): void {
   const { code, constants } = chunk;
   check(isBelow(entry, end) && isBelow(end, code.length + 1), 'a function lies outside the code');
-  // Each register beyond the parameters is written by some instruction, which bounds their number.
-  check(isBelow(registers - params.length, end - entry + 1), 'a function has an impossible number of registers');
+  check(params.length <= registers && registers <= MAX_REGISTERS, 'a function has an impossible number of registers');
 
+  let pc = entry;
   const targets: number[] = [];
   const isValid = (kind: OperandKind, operand: number): boolean => {
     switch (kind) {
@@ -40,7 +45,9 @@ function verifyFunction(chunk: Chunk, { entry, end, registers, params, handlers 
       case 'function':
         return isBelow(operand, chunk.functions.length);
       case 'target':
-        return targets.push(operand) > 0;
+        targets.push(operand);
+        // Only these count against a fiber's turn, so a loop of any other kind could never be stopped.
+        return operand > pc || code[pc] === Op.Jump || code[pc] === Op.ForNext || code[pc] === Op.LoopNext;
       case 'int':
         return operand >= 0;
     }
@@ -51,7 +58,6 @@ function verifyFunction(chunk: Chunk, { entry, end, registers, params, handlers 
 
   const starts = new Set<number>();
   let last = entry;
-  let pc = entry;
   while (pc < end) {
     check(isBelow(code[pc], OP_NAMES.length), 'an opcode is unknown');
     starts.add(pc);
@@ -60,7 +66,7 @@ function verifyFunction(chunk: Chunk, { entry, end, registers, params, handlers 
   }
   check(pc === end && code[last] === Op.Return, 'a function runs past its end');
   for (const handler of handlers) {
-    check(isBelow(handler.register, registers) && handler.contexts >= 0, 'a handler is out of range');
+    check(isBelow(handler.register, registers) && handler.target >= handler.end, 'a handler is out of range');
     targets.push(handler.target);
   }
   for (const target of targets) check(starts.has(target), 'a jump lands outside an instruction');
