@@ -9,7 +9,8 @@ import { STRUCTURAL_METHODS } from '../../vm/builtins/structural.ts';
 import { eachOperand, OP_NAMES } from '../../vm/bytecode/opcodes.ts';
 import { LabelTable } from '../../vm/labels/table.ts';
 import { run } from '../support/run.ts';
-import { FILES, FORMS, PRELUDE, programOf, resultsOf, SECRETS } from './programs.ts';
+import { FILES, FORMS, PRELUDE, programOf, SECRETS } from './programs.ts';
+import { resultsOf } from './support.ts';
 
 const isSlow = ({ text }) => /\b(?:cmd|sh|py|box|file)\b/.test(text);
 

@@ -1,8 +1,4 @@
 // Generates programs from forms. In a form, $t, $n, $l and $o stand for an earlier text, number, list and object.
-import { entriesOf } from '../../vm/values/containers.ts';
-import { textOf } from '../../vm/values/text.ts';
-import { dataOf, isContainer } from '../../vm/values/value.ts';
-import { run } from '../support/run.ts';
 
 export const SECRETS = ['a', 'bb', '', 'b,a', '0', '[1]'];
 
@@ -211,23 +207,4 @@ export function programOf(steps, isStrict) {
     results,
     source: (secret) => `${isStrict ? 'policy @strict = { flow: "strict" }' : ''}${PRELUDE(secret)}${body}`,
   };
-}
-
-export async function resultsOf(source, options) {
-  let printedInClear = '';
-  const print = ({ text, labels }) => {
-    if (!labels.includes('secret') && !/^(?:warning|\[Guard)/.test(text)) printedInClear += text;
-  };
-  const { error, module, table, stderr } = await run(source, { files: FILES, print, ...options });
-  if (error?.code.endsWith('_DENIED')) return { isDenied: true };
-  if (error) throw new Error(stderr);
-  const observe = ({ value, label }) => ({ json: textOf(value), isSecret: table.has(label, 'secret') });
-  const values = module.definedCells.map((cell) => {
-    const fields = isContainer(dataOf(cell.value)) ? entriesOf(table, cell) : [];
-    return [
-      cell.name,
-      { ...observe(cell), fields: Object.fromEntries(fields.map(([key, field]) => [key, observe(field)])) },
-    ];
-  });
-  return { values: Object.fromEntries(values), printedInClear };
 }

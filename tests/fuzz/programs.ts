@@ -1,0 +1,45 @@
+// A program gives the same output and labels from source, from a .mldc file, unoptimised, and replayed.
+import assert from 'node:assert';
+import { join } from 'node:path';
+import { compile } from '../../compiler/index.ts';
+import { decodeProgram, encodeProgram, unlinked } from '../../src/modules/program.ts';
+import { replaying } from '../../src/replay/player.ts';
+import { recording } from '../../src/replay/recorder.ts';
+import type { ExecutionOptions } from '../../src/run.ts';
+import type { Source } from '../../vm/bytecode/chunk.ts';
+import { typedProgram } from './corpus.ts';
+import type { Fuzzer } from './fuzzer.ts';
+import { expectDiagnostic, observe } from './observe.ts';
+import { PretendHost, SCRIPT } from './pretend-host.ts';
+
+async function resultOf(...args: Parameters<typeof observe>) {
+  const { sent, values, error, wasStopped } = await observe(...args);
+  if (error) expectDiagnostic(error);
+  return { sent, values: values(), error: error && `${error.code}: ${error.message}`, wasStopped };
+}
+
+export const programs: Fuzzer = (random, scratch) => {
+  const source: Source = { text: typedProgram(random), mode: 'strict' };
+  return {
+    description: source.text,
+    async check() {
+      const program = unlinked(SCRIPT, compile(source));
+      const expected = await resultOf(program.chunk);
+      if (expected.wasStopped) return 'stopped';
+
+      const { chunk } = await decodeProgram(await encodeProgram(program), `${SCRIPT}c`);
+      assert.deepStrictEqual(await resultOf(chunk), expected, 'it differs from .mldc');
+      const plain = compile(source, { optimise: false });
+      assert.deepStrictEqual(await resultOf(plain, new PretendHost(false)), expected, 'it differs unoptimised');
+
+      // Answers come in a chance order while it is recorded, and the replay must follow that order.
+      const file = join(scratch, 'recording.jsonl');
+      const options = { env: {} } as ExecutionOptions;
+      const racing = new PretendHost(true, () => random.below(3));
+      const recorded = await resultOf(program.chunk, racing, recording(options, program, file, true));
+      const replayed = await resultOf(program.chunk, new PretendHost(), replaying(options, program, file));
+      assert.deepStrictEqual(replayed, recorded, 'it differs replayed');
+      return expected.error ? 'failed alike' : 'ran';
+    },
+  };
+};
