@@ -9,10 +9,12 @@ import type { Context, Iteration, Loop } from './context.ts';
 import type { Fiber } from './fiber.ts';
 import { Kind, WATCHES_LOOPS } from './gate/gate.ts';
 import { execute } from './instructions/execute.ts';
+import { MAX_TEXT_LENGTH } from './limits.ts';
 import { Closure } from './module.ts';
 import { Pipeline } from './pipeline.ts';
 import { type Draft, elementLabel, elementValue, surfaceLabel } from './values/containers.ts';
 import { add, compare, isTruthy, orderOfNumbers, toNumber } from './values/operators.ts';
+import { textTooLong } from './values/size.ts';
 import { parseIfContainer, textOf } from './values/text.ts';
 import { Box, dataOf, isDict, isNull, type Value } from './values/value.ts';
 
@@ -119,6 +121,7 @@ export function interpret(fiber: Fiber): void {
             text += typeof part === 'string' ? part : textOf(part);
             if (b >= 0) label = table.join(label, labels[base + b]);
           }
+          if (text.length > MAX_TEXT_LENGTH) throw textTooLong();
           values[base + a] = text;
           labels[base + a] = label;
           pc = end;

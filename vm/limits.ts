@@ -1,3 +1,5 @@
+// What a run may not exceed. docs/limits.md lists these for users.
+
 /** How deep a `recursive` function may nest unless MLLD_RECURSION_DEPTH says otherwise. */
 export const DEFAULT_RECURSION_DEPTH = 64;
 
@@ -27,3 +29,22 @@ export const MAX_TRAIL_SOURCES = 256;
 
 /** Frames kept in an error's call stack. */
 export const MAX_TRACE = 32;
+
+/** Characters of text that a script may build. A few copies of it still fit in a heap of 1 GB. */
+export const MAX_TEXT_LENGTH = 2 ** 27;
+
+/** Bytes of a file or of standard input, and characters of data written as JSON. It is half of what V8 allows a string. */
+export const MAX_DATA_LENGTH = 2 ** 28;
+
+/** Items of an array that a script builds. With their labels, they take about 160 MB. */
+export const MAX_ITEMS = 10_000_000;
+
+/** How deep data may nest when it is parsed, written or compared, each of which recurses. */
+export const MAX_DATA_DEPTH = 1000;
+
+/** Items and fields that writing or comparing one value may visit. Values share parts, so a small one can have many. */
+export const MAX_PARTS = 30_000_000;
+
+/** How many times its own length YAML may become through its aliases, once it is past `SMALL_YAML_PARTS`. */
+export const MAX_YAML_GROWTH = 10;
+export const SMALL_YAML_PARTS = 1_000_000;

@@ -1,5 +1,6 @@
 // Builtin functions and transformers. The caller joins the labels of the arguments into the result.
 import { describeSource } from '../loading/files.ts';
+import { writable } from '../values/size.ts';
 import { displayOf, indentedJson, parseIfContainer, textOf } from '../values/text.ts';
 import {
   Box,
@@ -109,8 +110,8 @@ const FUNCTIONS = [
   new Builtin('md', (input) => formatMarkdown(displayOf(input))),
   new Builtin('pretty', (input) => (isContainer(structured(input)) ? parsed(structured(input)) : input)),
   new Builtin('sort', sorted),
-  new Builtin('csv', (input) => toCsv(structured(input))),
-  new Builtin('xml', (input) => toXml(structured(input))),
+  new Builtin('csv', (input) => toCsv(writable(structured(input)))),
+  new Builtin('xml', (input) => toXml(writable(structured(input), 2))),
   new Builtin('typeof', typeOf),
   new Builtin('typeInfo', typeInfo),
   new Builtin('keep', keep),

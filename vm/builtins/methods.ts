@@ -1,8 +1,10 @@
 // Methods compute on plain data. The interpreter joins the labels, so a method cannot forget to.
 import { SLICE } from '../bytecode/operands.ts';
 import { fromData, MlldError } from '../errors.ts';
+import { MAX_ITEMS } from '../limits.ts';
 import { toNumber } from '../values/operators.ts';
-import { textOf } from '../values/text.ts';
+import { checkedText, checkItems, checkLength, writable } from '../values/size.ts';
+import { compactJson, textOf } from '../values/text.ts';
 import { type Data, isDict, isNull, Pattern, typeOf } from '../values/value.ts';
 
 export interface Method {
@@ -19,12 +21,31 @@ const toPattern = (data: Data): string | RegExp => (data instanceof Pattern ? ne
 
 const toPadding = (data: Data): string | undefined => (isNull(data) ? undefined : textOf(data));
 
+function split(text: string, by: Data, limit?: number): string[] {
+  const parts = text.split(toPattern(by), Math.min(limit === undefined ? Infinity : limit >>> 0, MAX_ITEMS + 1));
+  checkItems(parts.length);
+  return parts;
+}
+
+/** V8 lists every match before it uses one, and aborts if the list is too long. */
+function checkMatches(text: string, search: Data, all: boolean): void {
+  if (text.length <= MAX_ITEMS || !(all || (search instanceof Pattern && search.regex.global))) return;
+  let count = 0;
+  if (search instanceof Pattern) {
+    const matches = text.matchAll(new RegExp(search.regex, `${search.regex.flags.replace('g', '')}g`));
+    while (count <= MAX_ITEMS && !matches.next().done) count++;
+  } else count = text.split(textOf(search), MAX_ITEMS + 2).length - 1;
+  if (count > MAX_ITEMS) throw new MlldError('LIMIT', `There are too many matches: the limit is ${MAX_ITEMS}`);
+}
+
 /** With a regular expression, `$1` in the replacement is a group. With text, the replacement is only text. */
 function replace(text: string, search: Data, replacement: Data, all: boolean): string {
   const inserted = replacement === undefined ? '' : textOf(replacement);
-  if (!(search instanceof Pattern)) return text[all ? 'replaceAll' : 'replace'](textOf(search), () => inserted);
+  checkMatches(text, search, all);
+  if (!(search instanceof Pattern))
+    return checkedText(text[all ? 'replaceAll' : 'replace'](textOf(search), () => inserted));
   const { source, flags, global } = search.regex;
-  return text.replace(new RegExp(source, all && !global ? `${flags}g` : flags), inserted);
+  return checkedText(text.replace(new RegExp(source, all && !global ? `${flags}g` : flags), inserted));
 }
 
 export function toRegExp(source: string, flags = ''): RegExp {
@@ -36,6 +57,7 @@ export function toRegExp(source: string, flags = ''): RegExp {
 }
 
 function match(text: string, pattern: Data): Data {
+  if (pattern instanceof Pattern) checkMatches(text, pattern, false);
   const found = text.match(pattern instanceof Pattern ? new RegExp(pattern.regex) : toRegExp(textOf(pattern)));
   return found && Array.from(found, (group) => group ?? null);
 }
@@ -50,15 +72,24 @@ function sliceOfOther(data: Data): null {
 
 function repeat(text: string, times: Data): string {
   const count = toNumber(times);
-  if (count >= 0 && Number.isFinite(count)) return text.repeat(count);
-  throw new MlldError('TYPE', `.repeat() needs a count of zero or more, got ${fromData(textOf(times))}`);
+  if (!(count >= 0 && Number.isFinite(count)))
+    throw new MlldError('TYPE', `.repeat() needs a count of zero or more, got ${fromData(textOf(times))}`);
+  checkLength(text.length * Math.trunc(count));
+  return text.repeat(count);
 }
+
+const padding = (name: 'padStart' | 'padEnd'): Method => ({
+  string(text, width, fill) {
+    checkLength(toNumber(width));
+    return text[name](toNumber(width), toPadding(fill));
+  },
+});
 
 function numbersIn(items: Data[], method: string): number[] {
   return items.map((item, index) => {
     const number = toNumber(item);
     if (!Number.isNaN(number)) return number;
-    throw new MlldError('TYPE', `.${method}() needs numbers, but item ${index} is ${fromData(JSON.stringify(item))}`);
+    throw new MlldError('TYPE', `.${method}() needs numbers, but item ${index} is ${fromData(compactJson(item))}`);
   });
 }
 
@@ -78,7 +109,8 @@ function round(number: number, digits: Data): number {
 
 function join(items: Data[], separator: Data): string {
   const isSimple = items.every((item) => typeof item !== 'object');
-  return (isSimple ? items : items.map((item) => (item === null ? '' : textOf(item)))).join(toPadding(separator));
+  const parts = isSimple ? items : writable(items).map((item) => (item === null ? '' : textOf(item)));
+  return checkedText(parts.join(toPadding(separator)));
 }
 
 export const METHODS: ReadonlyMap<string, Method> = new Map(
@@ -94,7 +126,7 @@ export const METHODS: ReadonlyMap<string, Method> = new Map(
     toLowerCase: { string: (text) => text.toLowerCase() },
     toUpperCase: { string: (text) => text.toUpperCase() },
     trim: { string: (text) => text.trim() },
-    split: { string: (text, by, limit) => (isNull(by) ? [text] : text.split(toPattern(by), optionalNumber(limit))) },
+    split: { string: (text, by, limit) => (isNull(by) ? [text] : split(text, by, optionalNumber(limit))) },
     slice: { string: slice },
     [SLICE]: { string: slice, any: sliceOfOther },
     substring: { string: (text, from, to) => text.substring(toNumber(from), optionalNumber(to)) },
@@ -106,8 +138,8 @@ export const METHODS: ReadonlyMap<string, Method> = new Map(
           : replace(text, search, replacement, true),
     },
     match: { string: match },
-    padStart: { string: (text, width, fill) => text.padStart(toNumber(width), toPadding(fill)) },
-    padEnd: { string: (text, width, fill) => text.padEnd(toNumber(width), toPadding(fill)) },
+    padStart: padding('padStart'),
+    padEnd: padding('padEnd'),
     repeat: { string: repeat },
     join: { array: join },
     sum: { array: (items) => numbersIn(items, 'sum').reduce((a, b) => a + b, 0) },

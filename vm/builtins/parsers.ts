@@ -3,7 +3,14 @@ import { fromData, lineAndColumn, messageOf } from '../errors.ts';
 import { json5, yaml } from '../libraries.ts';
 import type { Data } from '../values/value.ts';
 import { csvRecords, csvRows } from './csv.ts';
-import { badData, refuseCycle, refuseFence, withPlainLineEnds } from './data-text.ts';
+import {
+  badData,
+  causeInYaml,
+  refuseDeepJson,
+  refuseFence,
+  refuseRunawayAliases,
+  withPlainLineEnds,
+} from './data-text.ts';
 
 /** What people write in JSON that JSON does not have, by the text at the fault. */
 const NOT_JSON: readonly [RegExp, hint: string][] = [
@@ -47,6 +54,7 @@ function jsonFault(text: string, offset: number, message: string): [cause: strin
 }
 
 export function parseJson(text: string, what: string, firstLine = 1): Data {
+  refuseDeepJson(text, what, firstLine);
   try {
     return JSON.parse(text);
   } catch (error) {
@@ -73,6 +81,7 @@ export function parseJsonLines(text: string, what: string): Data[] {
 }
 
 export function parseLooseJson(text: string, what: string): Data {
+  refuseDeepJson(text, what);
   try {
     return JSON.parse(text);
   } catch {
@@ -122,7 +131,7 @@ export function parseYaml(text: string, what: string): Data {
     const cause =
       fault.code === 'MULTIPLE_DOCS'
         ? 'a second document begins here, and only one can be read'
-        : fromData(fault.message.replace(/ at line \d+.*/s, ''));
+        : causeInYaml(fault.message.replace(/ at line \d+.*/s, ''));
     const hint = /:\u00a0/.test(text) ? 'A colon is followed by a no-break space. Use a plain one.' : undefined;
     throw badData(what, fault.linePos?.[0].line, cause, hint);
   }
@@ -130,8 +139,8 @@ export function parseYaml(text: string, what: string): Data {
   try {
     data = document.toJS() ?? null;
   } catch (error) {
-    throw badData(what, undefined, fromData(messageOf(error)));
+    throw badData(what, undefined, causeInYaml(messageOf(error)));
   }
-  refuseCycle(data, what);
+  refuseRunawayAliases(data, text, what);
   return data;
 }

@@ -4,7 +4,8 @@ import { MlldError } from '../errors.ts';
 import type { LabelId, LabelTable } from '../labels/table.ts';
 import { readKey, toKey } from '../values/access.ts';
 import { arrayOf, covered, Draft, element, elementsOf, joinAll, objectOf, surfaceLabel } from '../values/containers.ts';
-import { textOf } from '../values/text.ts';
+import { Walk } from '../values/size.ts';
+import { compactJson, textOf } from '../values/text.ts';
 import { type Data, dataOf, isNull, type Labelled, NULL } from '../values/value.ts';
 import { optionalNumber } from './methods.ts';
 
@@ -21,15 +22,33 @@ function slice(table: LabelTable, array: Labelled, [from = NULL, to = NULL]: Lab
   return arrayOf(table, items);
 }
 
-function flattenInto(draft: Draft, table: LabelTable, items: Labelled[], depth: number): Draft {
-  for (const item of items) {
-    if (depth < 1 || !Array.isArray(dataOf(item.value))) draft.push(item.value, item.label);
-    else {
-      draft.dependOn(surfaceLabel(table, item.value, item.label));
-      flattenInto(draft, table, elementsOf(table, item), depth - 1);
-    }
+function concat(table: LabelTable, array: Labelled, args: Labelled[]): Labelled {
+  const draft = new Draft(table, []);
+  for (const part of [array, ...args]) {
+    if (Array.isArray(dataOf(part.value))) draft.spread(part);
+    else draft.push(part.value, part.label);
   }
-  return draft;
+  return draft.finish();
+}
+
+function flat(table: LabelTable, array: Labelled, [depth = NULL]: Labelled[]): Labelled {
+  const levels = optionalNumber(dataOf(depth.value)) ?? 1;
+  const draft = new Draft(table, []);
+  const walk = new Walk();
+  const flatten = (items: Labelled, level: number): void => {
+    const { length } = dataOf(items.value) as Data[];
+    walk.enter(level, length);
+    for (let at = 0; at < length; at++) {
+      const item = element(table, items, at);
+      if (level > levels || !Array.isArray(dataOf(item.value))) draft.push(item.value, item.label);
+      else {
+        draft.dependOn(surfaceLabel(table, item.value, item.label));
+        flatten(item, level + 1);
+      }
+    }
+  };
+  flatten(array, 1);
+  return draft.finish();
 }
 
 interface Keyed {
@@ -65,7 +84,7 @@ function reordered(table: LabelTable, array: Labelled, path: string[], reorder: 
 
 function firstOfEach(pairs: Keyed[]): Keyed[] {
   const seen = new Set<string>();
-  return pairs.filter(({ key }) => seen.size < seen.add(JSON.stringify(key)).size);
+  return pairs.filter(({ key }) => seen.size < seen.add(compactJson(key)).size);
 }
 
 function groupBy(table: LabelTable, array: Labelled, args: Labelled[]): Labelled {
@@ -90,15 +109,12 @@ function picking(method: Structural): Structural {
 
 export const STRUCTURAL_METHODS: ReadonlyMap<string, Structural> = new Map(
   Object.entries<Structural>({
-    concat: (table, array, args) => flattenInto(new Draft(table, []), table, [array, ...args], 1).finish(),
+    concat,
     slice: picking(slice),
     [SLICE]: picking(slice),
     at: picking((table, array, [index]) => readKey(table, array, index ? toKey(index) : 0)),
     reverse: picking((table, array) => arrayOf(table, elementsOf(table, array).reverse())),
-    flat: picking((table, array, [depth = NULL]) => {
-      const levels = optionalNumber(dataOf(depth.value)) ?? 1;
-      return flattenInto(new Draft(table, []), table, elementsOf(table, array), levels).finish();
-    }),
+    flat: picking(flat),
     sort: picking((table, array) =>
       reordered(table, array, [], (all) => all.sort((a, b) => compareText(a.key, b.key))),
     ),

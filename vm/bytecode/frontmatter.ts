@@ -1,6 +1,6 @@
 // A chunk holds its script's frontmatter and a loaded file has its own, so the compiler and the VM share this reader.
-import { badData, refuseCycle, withPlainLineEnds } from '../builtins/data-text.ts';
-import { fromData, messageOf } from '../errors.ts';
+import { badData, causeInYaml, refuseRunawayAliases, withPlainLineEnds } from '../builtins/data-text.ts';
+import { messageOf } from '../errors.ts';
 import { grayMatter, jsYaml } from '../libraries.ts';
 import type { Constant } from './chunk.ts';
 
@@ -24,8 +24,8 @@ export function parseFrontmatter(written: string, what: string): Constant {
     data = grayMatter()(block, { engines }).data;
   } catch (error) {
     const { mark, reason } = error as { mark?: { line: number }; reason?: string };
-    throw badData(what, (mark?.line ?? 0) + 1, fromData(reason ?? messageOf(error)));
+    throw badData(what, (mark?.line ?? 0) + 1, causeInYaml(reason ?? messageOf(error)));
   }
-  if (block.includes('*')) refuseCycle(data, what);
+  refuseRunawayAliases(data, block, what);
   return typeof data === 'object' && !Array.isArray(data) ? data : null;
 }

@@ -9,7 +9,7 @@ import { loopHooks } from '../gate/hooks.ts';
 import type { Pipeline } from '../pipeline.ts';
 import { surfaceLabel } from '../values/containers.ts';
 import { toMilliseconds, toNumber } from '../values/operators.ts';
-import { displayOf, parseIfContainer } from '../values/text.ts';
+import { compactJson, displayOf, parseIfContainer } from '../values/text.ts';
 import { dataOf, isContainer, type Labelled, Signal, typeOf, unlabelled } from '../values/value.ts';
 import type { Instructions } from './instruction.ts';
 
@@ -65,7 +65,7 @@ export const control: Instructions = {
   LoopOpen(fiber, { value, label }, kind) {
     const limit = dataOf(value) === 'endless' ? Number.POSITIVE_INFINITY : toNumber(value);
     if (!(limit >= 0) || typeOf(value) === 'null') {
-      throw new MlldError('TYPE', `${kind} limit expects a number, got ${fromData(JSON.stringify(dataOf(value)))}`);
+      throw new MlldError('TYPE', `${kind} limit expects a number, got ${fromData(compactJson(dataOf(value)))}`);
     }
     return open(fiber, new Loop(fiber.context, kind, Math.floor(limit)), label);
   },

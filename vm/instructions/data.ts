@@ -7,8 +7,19 @@ import { hasKey, readIndex, readKey, toKey } from '../values/access.ts';
 import { arrayOf, covered, Draft, elementsOf, objectOf, surfaceLabel } from '../values/containers.ts';
 import { readAllMeta, readMeta } from '../values/metadata.ts';
 import { isTruthy, matches } from '../values/operators.ts';
+import { checkItems } from '../values/size.ts';
 import { textOf } from '../values/text.ts';
-import { dataOf, Handle, isDict, type Labelled, Opaque, Pattern, typeOf, unlabelled } from '../values/value.ts';
+import {
+  type Data,
+  dataOf,
+  Handle,
+  isDict,
+  type Labelled,
+  Opaque,
+  Pattern,
+  typeOf,
+  unlabelled,
+} from '../values/value.ts';
 import type { Instructions } from './instruction.ts';
 import { readHandle } from './native.ts';
 
@@ -24,18 +35,28 @@ function loopPosition({ context, table }: Fiber, { value }: Labelled, key: strin
 
 function combinations(fiber: Fiber, arrays: Labelled[]): Labelled {
   const { table } = fiber;
-  let tuples: Labelled[][] = [[]];
+  let count = 1;
   let shape = 0;
   arrays.forEach((array, index) => {
     if (!Array.isArray(dataOf(array.value))) {
       throw new MlldError('TYPE', `Argument ${index + 1} to foreach must be an array, got ${typeOf(array.value)}`);
     }
-    const items = elementsOf(table, array);
-    tuples = tuples.flatMap((tuple) => items.map((item) => [...tuple, item]));
+    count *= (dataOf(array.value) as Data[]).length;
     shape = table.join(shape, surfaceLabel(table, array.value, array.label));
   });
-  const rows = tuples.map((tuple) => arrayOf(table, tuple));
-  return covered(table, shape, arrayOf(table, rows));
+  checkItems(count * arrays.length);
+  const choices = arrays.map((array) => elementsOf(table, array));
+  const rows = new Draft(table, []);
+  const extend = (tuple: Labelled[]): void => {
+    if (tuple.length < choices.length) for (const item of choices[tuple.length]) extend([...tuple, item]);
+    else {
+      const { value, label } = arrayOf(table, tuple);
+      // An array that was grown item by item keeps spare room, which millions of them cannot afford.
+      rows.push(Array.isArray(value) ? value.slice() : value, label);
+    }
+  };
+  if (count > 0) extend([]);
+  return covered(table, shape, rows.finish());
 }
 
 export const data: Instructions = {

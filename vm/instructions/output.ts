@@ -9,6 +9,7 @@ import { yaml } from '../libraries.ts';
 import { readKey } from '../values/access.ts';
 import { Draft } from '../values/containers.ts';
 import {
+  compactJson,
   compactTextOf,
   displayOf,
   hasOwnText,
@@ -139,7 +140,7 @@ function appendedLine(value: Value, path: string, format: string | null): string
       hint: 'Append an object or an array, such as: { text: @value }',
     });
   }
-  return `${JSON.stringify((parsed === undefined ? data : dataOf(parsed)) ?? null)}\n`;
+  return `${compactJson(parsed === undefined ? data : dataOf(parsed))}\n`;
 }
 
 export function withPath(table: LabelTable, state: Labelled, [key, ...rest]: string[], input: Labelled): Labelled {

@@ -48,7 +48,9 @@ export class Decoder {
 
   /** Plain text comes out at once. A line that begins with `{` waits for its end. */
   push(chunk: string): Piece[] {
-    for (const [part] of chunk.matchAll(/[^\n]*\n|[^\n]+/g)) {
+    // Until there is a brace, no line needs a look of its own.
+    const isPlain = !this.hasEvents && this.line === '' && chunk !== '' && !chunk.includes('{');
+    for (const [part] of isPlain ? [[chunk]] : chunk.matchAll(/[^\n]*\n|[^\n]+/g)) {
       const isEnd = part.endsWith('\n');
       const mayBeEvent = this.line !== '' || part[0] === '{' || (this.hasEvents && /^\r?\n?$/.test(part));
       if (this.isInPlainLine || !mayBeEvent) {

@@ -2,6 +2,7 @@ import { MlldError } from '../errors.ts';
 import type { LabelId, LabelTable } from '../labels/table.ts';
 import { Draft } from './containers.ts';
 import { toNumber } from './operators.ts';
+import { checkedText } from './size.ts';
 import { textOf } from './text.ts';
 import { dataOf, isContainer, isDict, isNull, type Labelled, typeOf } from './value.ts';
 
@@ -21,7 +22,7 @@ function appendToContainer(table: LabelTable, target: Labelled, addition: Labell
 function appendToScalar({ value }: Labelled, addition: Labelled): string | number {
   const data = dataOf(value);
   const added = dataOf(addition.value);
-  if (typeof data === 'string') return isNull(added) ? data : data + textOf(addition.value);
+  if (typeof data === 'string') return isNull(added) ? data : checkedText(data + textOf(addition.value));
   if (typeof data !== 'number') {
     throw new MlldError('TYPE', `+= requires array, number, string, or object target, got ${typeOf(data)}`);
   }

@@ -1,5 +1,6 @@
 // Building and reading arrays and objects so that each element keeps its own labels and origin.
 import type { LabelId, LabelTable } from '../labels/table.ts';
+import { checkItems } from './size.ts';
 import { Box, type Data, type Dict, dataOf, type Key, type Labelled, setKey, type Value } from './value.ts';
 
 /** An element that the container is known to have. */
@@ -58,7 +59,7 @@ export class Draft extends Box {
   /** Where an item lands depends on the shape so far, so it takes those labels too. */
   push(value: Value, label: LabelId): void {
     const items = this.data as Data[];
-    items.push(dataOf(value) ?? null);
+    checkItems(items.push(dataOf(value) ?? null));
     this.note(items.length - 1, value, this.table.cover(this.shape, label));
   }
 
@@ -81,13 +82,16 @@ export class Draft extends Box {
 
   spread(source: Labelled): void {
     const { table } = this;
-    const isArray = Array.isArray(this.data);
-    this.dependOn(surfaceLabel(table, source.value, source.label));
-    for (const key of keysOf(source.value)) {
-      const { value, label } = element(table, source, key);
-      if (isArray) this.push(value, label);
-      else this.put(key as string, value, label);
+    const { value, label } = source;
+    this.dependOn(surfaceLabel(table, value, label));
+    if (Array.isArray(this.data)) {
+      const { length } = dataOf(value) as Data[];
+      checkItems(this.data.length + length);
+      for (let at = 0; at < length; at++) this.push(elementValue(value, at), elementLabel(table, value, label, at));
+      return;
     }
+    for (const key of keysOf(value) as string[])
+      this.put(key, elementValue(value, key), elementLabel(table, value, label, key));
   }
 
   /** A draft that starts as a copy of `source`, whose labels stay where they are. */

@@ -1,7 +1,8 @@
 import { DIFFERENT, GREATER, LESS, MILLISECONDS_IN, SAME, UNORDERED } from '../bytecode/operands.ts';
 import { fromData, MlldError } from '../errors.ts';
+import { Walk } from './size.ts';
 import { textOf } from './text.ts';
-import { type Data, dataOf, getKey, isDict, isNull, type Value } from './value.ts';
+import { type Data, type Dict, dataOf, isContainer, isDict, isNull, type Value } from './value.ts';
 
 const FALSY_TEXT = /^(?:0|false|nan|)$/i;
 
@@ -32,17 +33,23 @@ export function add(left: Value, right: Value): number {
   return sum;
 }
 
-export function areEqual(left: Data, right: Data): boolean {
+function haveEqualParts(left: Data[] | Dict, right: Data, walk: Walk, depth: number): boolean {
+  if (Array.isArray(left)) {
+    if (!Array.isArray(right) || left.length !== right.length) return false;
+    walk.enter(depth, left.length);
+    for (let at = 0; at < left.length; at++) if (!areEqual(left[at], right[at], walk, depth + 1)) return false;
+    return true;
+  }
+  const keys = Object.keys(left);
+  if (!isDict(right) || keys.length !== Object.keys(right).length) return false;
+  walk.enter(depth, keys.length);
+  return keys.every((key) => Object.hasOwn(right, key) && areEqual(left[key], right[key], walk, depth + 1));
+}
+
+export function areEqual(left: Data, right: Data, walk?: Walk, depth = 1): boolean {
   if (left === right) return true;
   if (isNull(left) || isNull(right)) return isNull(left) && isNull(right);
-  if (Array.isArray(left)) {
-    return Array.isArray(right) && left.length === right.length && left.every((item, at) => areEqual(item, right[at]));
-  }
-  if (isDict(left)) {
-    const keys = Object.keys(left);
-    if (!isDict(right) || keys.length !== Object.keys(right).length) return false;
-    return keys.every((key) => Object.hasOwn(right, key) && areEqual(left[key], getKey(right, key)));
-  }
+  if (isContainer(left)) return haveEqualParts(left, right, walk ?? new Walk(), depth);
   if (typeof right === 'string' && typeof left !== 'string') return areEqual(right, left);
   if (typeof left !== 'string') return false;
   return typeof right === 'number' ? Number(left) === right : typeof right === 'boolean' && left === String(right);

@@ -1,4 +1,5 @@
 // How values become text, and how text that holds JSON becomes data.
+import { offsetOfExcessDepth, writable } from './size.ts';
 import { Box, type Data, dataOf, isContainer, isNull, Opaque, type Value } from './value.ts';
 
 const MAX_ONE_LINE_ARRAY = 60;
@@ -12,7 +13,7 @@ export function textOf(value: Value): string {
   }
   if (typeof value === 'number') return `${value}`;
   if (value === undefined) return 'null';
-  return typeof value !== 'object' || value instanceof Opaque ? String(value) : JSON.stringify(value);
+  return typeof value !== 'object' || value instanceof Opaque ? String(value) : compactJson(value);
 }
 
 export function hasOwnText(value: Value): value is Box & { hasText: true } {
@@ -25,7 +26,9 @@ export function compactTextOf(value: Value): string {
   return isContainer(data) || typeof data === 'string' ? textOf(data) : textOf(value);
 }
 
-export const indentedJson = (data: Data): string => JSON.stringify(data ?? null, null, 2);
+export const compactJson = (data: Data): string => JSON.stringify(writable(data ?? null));
+
+export const indentedJson = (data: Data): string => JSON.stringify(writable(data ?? null, 2), null, 2);
 
 /** Indented JSON, but a container of one scalar stays on one line. */
 export function prettyJson(data: Data): string {
@@ -55,6 +58,7 @@ const JSON_CONTAINER = /^\s*(?:\{\s*["}]|\[\s*(?:[-\d"{[\]]|true|false|null))/;
 const JSON_SCALAR = /^\s*(?:"|(?:-?\d[\d.eE+-]*|true|false|null)\s*$)/;
 
 function parsedOrText(text: string): Value {
+  if (offsetOfExcessDepth(text) !== -1) return text;
   try {
     const data: Data = JSON.parse(text);
     return isContainer(data) || String(data) !== text || data === null ? new Box(data, text) : data;

@@ -5,7 +5,7 @@ import { type Node, node } from '../ast.ts';
 import { isLoadInText, scanLoad } from './loads.ts';
 import { endOfLine, matchAt, type Reader, type Scanned } from './reader.ts';
 import { scanReference, scanSuffixes, startsReference } from './references.ts';
-import { enterNesting } from './templates.ts';
+import { enterNesting } from './size.ts';
 
 const OPERATOR = /&&|\|\||>>|[|;&<>\n]/y;
 const OPERATOR_NAMES: Readonly<Record<string, string>> = {

@@ -3,6 +3,7 @@ import { type Document, type Node, node } from '../ast.ts';
 import { notAStatement } from './mistakes.ts';
 import { SourceReader } from './parser.ts';
 import { endOfLine, matchAt, NAME, sticky } from './reader.ts';
+import { checkDepth, checkSource, enterNesting } from './size.ts';
 import { STYLES, scanRange } from './templates.ts';
 import { TOP_LEVEL_KEYWORDS } from './words.ts';
 
@@ -20,6 +21,9 @@ const TRAILING_COMMENT = /\s(?:>>|<<)[^\n]*$/;
 class DocumentScanner {
   readonly statements: Node[] = [];
   private prose = '';
+  /** The last piece of the prose, and its last two characters. Looking at the whole would copy it for every line. */
+  private lastPiece = '';
+  private tail = '';
 
   constructor(
     readonly reader: SourceReader,
@@ -44,12 +48,18 @@ class DocumentScanner {
   private get isInParagraph(): boolean {
     const { source } = this.reader;
     const above = source.slice(source.lastIndexOf('\n', this.at - 2) + 1, this.at);
-    return above.trim() !== '' && this.prose.endsWith(above) && !matchAt(FENCE, above, 0);
+    return above.trim() !== '' && this.lastPiece.endsWith(above) && !matchAt(FENCE, above, 0);
   }
 
   private flushProse(): void {
     if (this.prose !== '') this.statements.push(node('prose', { at: this.at }, { text: this.prose }));
-    this.prose = '';
+    this.prose = this.lastPiece = this.tail = '';
+  }
+
+  private addProse(piece: string): void {
+    this.prose += piece;
+    this.lastPiece = piece;
+    this.tail = (this.tail + piece.slice(-2)).slice(-2);
   }
 
   private scanFence([opener, ticks, info]: string[]): void {
@@ -59,8 +69,10 @@ class DocumentScanner {
     const end = close ? close.index + close[0].length : source.length;
     if (ticks === '```' && info.trim() === 'mlld-run') {
       this.at = start;
+      enterNesting(this.reader, start - opener.length);
       this.scanUntil(close?.index ?? end, true);
-    } else this.prose += source.slice(this.at, end);
+      this.reader.depth--;
+    } else this.addProse(source.slice(this.at, end));
     this.at = Math.max(this.at, end);
   }
 
@@ -88,12 +100,13 @@ class DocumentScanner {
       this.at = this.reader.giveUp(notAStatement(source, at, TOP_LEVEL_KEYWORDS), at);
       return;
     }
-    if (!this.isStrict && !(line === '\n' && this.prose.endsWith('\n\n'))) this.prose += line;
+    if (!this.isStrict && !(line === '\n' && this.tail === '\n\n')) this.addProse(line);
     this.at += line.length;
   }
 }
 
 export function parseDocument(source: string, isStrict: boolean, reader = new SourceReader(source)): Document {
+  checkSource(source);
   const shebang = matchAt(SHEBANG, source, 0)?.[0].length ?? 0;
   const resume = matchAt(RESUME, source, shebang);
   const start = shebang + (resume?.[0].length ?? 0);
@@ -104,5 +117,6 @@ export function parseDocument(source: string, isStrict: boolean, reader = new So
 }
 
 export function parseTemplateFile(source: string, mode: 'att' | 'mtt'): Node {
-  return scanRange(new SourceReader(source), 0, source.length, STYLES[mode]);
+  checkSource(source);
+  return checkDepth(scanRange(new SourceReader(source), 0, source.length, STYLES[mode]), source.length);
 }

@@ -7,6 +7,7 @@ import rules from './grammar.ne';
 import { Lookahead } from './lookahead.ts';
 import { unexpectedToken } from './mistakes.ts';
 import type { Reader, Scanned, Suffix } from './reader.ts';
+import { checkDepth } from './size.ts';
 import type { Token, TokenStream } from './token-stream.ts';
 import { type Extent, tokenize } from './tokenizer.ts';
 
@@ -49,11 +50,13 @@ function parse<Result>(stream: TokenStream, start: string): Scanned<Result> {
 export class SourceReader implements Reader {
   readonly appended = new Set<string>();
   depth = 0;
+  tokens = 0;
 
   constructor(readonly source: string) {}
 
   parseStatement(at: number, extent: Extent): Scanned {
-    return parse<Node>(tokenize(this, at, extent), 'Statement');
+    const { node, end } = parse<Node>(tokenize(this, at, extent), 'Statement');
+    return { node: checkDepth(node, end - at), end };
   }
 
   /** The text at `at` is no statement. A reader that recovers gives the offset to go on from. */

@@ -15,6 +15,8 @@ export interface Reader {
   readonly appended: Set<string>;
   /** How many templates and brackets are open. */
   depth: number;
+  /** How many tokens have been read in all. */
+  tokens: number;
   parseSuffix(at: number): Scanned<Suffix>;
   /** Parses the rest of the line as a value. */
   parseLine(at: number): Scanned;

@@ -1,8 +1,10 @@
 // `@name.field[0](args)` inside a template or a command.
 import { isSyntaxError } from '../../errors.ts';
+import { MAX_TREE_DEPTH } from '../../limits.ts';
 import { literal, type Node, node } from '../ast.ts';
 import { withSuffix } from './build.ts';
 import { matchAt, NAME, type Reader, type Scanned, type Suffix, sticky } from './reader.ts';
+import { chainTooLong, isPastLimit } from './size.ts';
 
 const VARIABLE = sticky(`@(${NAME})`);
 const FIELD = sticky(String.raw`\.(${NAME}|\d+)`);
@@ -19,7 +21,8 @@ function tryParseSuffix(reader: Reader, at: number): Scanned<Suffix> | undefined
   try {
     return reader.parseSuffix(at);
   } catch (error) {
-    if (!isSyntaxError(error) || depth > 2 || matchAt(PLAINLY_ARGUMENTS, reader.source, at)) throw error;
+    if (!isSyntaxError(error) || isPastLimit(error) || depth > 2 || matchAt(PLAINLY_ARGUMENTS, reader.source, at))
+      throw error;
     reader.depth = depth;
     return undefined;
   }
@@ -29,7 +32,8 @@ function tryParseSuffix(reader: Reader, at: number): Scanned<Suffix> | undefined
 export function scanSuffixes(reader: Reader, start: Scanned): Scanned {
   const { source } = reader;
   let { node: value, end } = start;
-  for (;;) {
+  for (let links = 0; ; links++) {
+    if (links > MAX_TREE_DEPTH) throw chainTooLong(end);
     const field = matchAt(FIELD, source, end);
     if (field) {
       // `@name().txt` is a call and then text.

@@ -1,11 +1,11 @@
 // Strings, templates and template files.
 
 import { syntaxError } from '../../errors.ts';
-import { MAX_NESTING } from '../../limits.ts';
 import { ITEM, literal, type Node, node, type Span } from '../ast.ts';
 import { isLoadInText, scanLoad } from './loads.ts';
 import { endOfLine, matchAt, NAME, type Reader, type Scanned, sticky } from './reader.ts';
 import { scanPipes, scanReference, scanSuffixes, startsReference } from './references.ts';
+import { countToken, enterNesting } from './size.ts';
 
 export interface Style {
   /** Absent if the text runs to a known end. */
@@ -107,6 +107,7 @@ class TemplateScanner {
   }
 
   private add({ node: part, end }: Scanned): true {
+    countToken(this.reader, this.at);
     this.flush().push(part);
     this.at = end;
     return true;
@@ -213,10 +214,6 @@ class TemplateScanner {
     if (!isLoadInText(untilClose)) return false;
     return this.add(scanPipes(reader, scanSuffixes(reader, scanLoad(reader, at, true))));
   }
-}
-
-export function enterNesting(reader: Reader, at: number): void {
-  if (++reader.depth > MAX_NESTING) throw syntaxError(`this is nested more than ${MAX_NESTING} levels deep`, at);
 }
 
 function templateOf(at: number, parts: Node[], quote: string): Node<'literal' | 'template'> {

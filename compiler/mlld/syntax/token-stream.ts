@@ -1,7 +1,8 @@
 // The tokens of one statement so far, and what is open around them. Most ambiguities are settled by looking here.
+import { MAX_TOKENS_IN_A_ROW } from '../../limits.ts';
 import type { Node } from '../ast.ts';
 import type { Reader } from './reader.ts';
-import { enterNesting } from './templates.ts';
+import { chainTooLong, countToken, enterNesting } from './size.ts';
 
 export interface Token {
   /** A keyword or mark as itself; a class of tokens in capitals. */
@@ -37,6 +38,7 @@ export interface Frame {
   /** Words here are never keywords. */
   isPlain: boolean;
   /** The rest describe the statement or list item in progress. */
+  length: number;
   openTernaries: number;
   isPiped: boolean;
   sawRun: boolean;
@@ -100,6 +102,9 @@ export class TokenStream {
   /** Adds a token for the next `length` characters. */
   emit(type: string, length: number, value?: unknown): Token {
     const token = { type, at: this.at, end: this.at + length, value };
+    countToken(this.reader, this.at);
+    if (type === ',' || type === ';') this.frame.length = 0;
+    else if (++this.frame.length > MAX_TOKENS_IN_A_ROW) throw chainTooLong(this.at);
     this.tokens.push(token);
     this.at += length;
     return token;
@@ -119,6 +124,7 @@ export class TokenStream {
       owner,
       start,
       isPlain,
+      length: 0,
       openTernaries: 0,
       isPiped: false,
       sawRun: false,
