@@ -44,6 +44,7 @@ export function optimise(items: Item[], handlers: LabelledHandler[]): Item[] {
     }
   }
   // The verifier wants a function to end in a return, reachable or not.
-  if (kept.findLast(isInstruction)?.name !== 'Return') kept.push(items.findLast(isInstruction) as Instruction);
+  const last = items.findLast(isInstruction);
+  if (last && kept.findLast(isInstruction)?.name !== 'Return') kept.push(last);
   return kept;
 }

@@ -2,6 +2,7 @@
 import type { Node, Parameter } from '../../compiler/mlld/ast.ts';
 import type { Chunk, Constant, Source } from '../../vm/bytecode/chunk.ts';
 import type { GuardSpec } from '../../vm/bytecode/operands.ts';
+import type { Tree } from './tree.ts';
 
 export interface Range {
   start: number;
@@ -89,11 +90,12 @@ export interface Analysis {
   frontmatter: Constant;
   /** Those that parse. A template file is one node. */
   statements: Node[];
+  tree: Tree;
   /** The code of the statements that compile. It is for reading only. */
   chunk: Chunk;
 }
 
-export const isError = ({ severity }: Diagnostic): boolean => severity === 'error';
+export const isError = ({ severity }: Pick<Diagnostic, 'severity'>): boolean => severity === 'error';
 
 export const warning = (
   code: string,

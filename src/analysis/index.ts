@@ -111,13 +111,12 @@ export function analyze(source: Source, provided: readonly string[] = []): Analy
     needs: outline.needs,
     frontmatter: chunk.frontmatter,
     statements,
+    tree,
     chunk,
   };
   const subject = {
     analysis,
-    tree,
     outline,
-    references: resolution.references,
     doubtful: new Set([...resolution.doubtful, ...provided]),
   };
   analysis.diagnostics = sorted([...analysis.diagnostics, ...CHECKS.flatMap((check) => check(subject))]);

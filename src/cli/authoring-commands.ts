@@ -13,6 +13,12 @@ export const AUTHORING_COMMANDS: Readonly<Record<string, CommandEntry>> = {
     summary: 'Print a short introduction, written for a model',
     load: async () => (await import('../manual/howto.ts')).quickstart,
   },
+  validate: {
+    usage: 'validate FILE|FOLDER…',
+    aliases: ['analyze'],
+    summary: 'Find mistakes, and where labels can flow, without running anything',
+    load: async () => (await import('../validate/command.ts')).validate,
+  },
   test: {
     usage: 'test [FILE|FOLDER|PATTERN…]',
     summary: 'Run *.test.mld files, or the cases of mklang machines',

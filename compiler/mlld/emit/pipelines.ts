@@ -77,7 +77,7 @@ function emitWhile(e: Emitter, stage: Node<'while'>, input: number, dst: number)
     e.emit(stage, 'Concat', dst, [e.constant('While loop reached cap ('), limit, e.constant(") without 'done'")]);
     e.emit(stage, 'Fail', 'WHILE_CAP', dst);
     e.fn.place(retried);
-    e.fail(stage, 'STRAY_SIGNAL', "Use 'continue' instead of 'retry' in while processors");
+    e.emit(stage, 'Fail', 'STRAY_SIGNAL', e.constant("Use 'continue' instead of 'retry' in while processors"));
     e.fn.place(done);
     e.emit(stage, 'JumpIfDefined', dst, end);
     readState(dst);

@@ -65,7 +65,7 @@ function unreachableIn({ arms, subject }: Node<'when'>, text: string, code: stri
   return found;
 }
 
-export const unreachableArms: Check = ({ analysis, tree }) =>
+export const unreachableArms: Check = ({ analysis: { source, tree } }) =>
   tree.all('when').flatMap((when) => {
     let top: Node = when;
     for (let outer = tree.parentOf(top); outer; outer = tree.parentOf(top)) top = outer;
@@ -73,7 +73,7 @@ export const unreachableArms: Check = ({ analysis, tree }) =>
     const arms = when.arms.filter(({ pattern }) => pattern?.at !== when.at);
     return unreachableIn(
       { ...when, arms },
-      analysis.source.text,
+      source.text,
       top.kind === 'guard' ? 'guard-unreachable-arm' : 'unreachable-arm',
     );
   });

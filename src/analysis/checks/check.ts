@@ -1,14 +1,10 @@
 import { suggestionFor } from '../../diagnostics.ts';
-import type { Analysis, Diagnostic, Reference } from '../analysis.ts';
+import type { Analysis, Diagnostic } from '../analysis.ts';
 import type { Outline } from '../outline.ts';
-import type { Tree } from '../tree.ts';
 
 export interface Subject {
   analysis: Analysis;
-  tree: Tree;
   outline: Outline;
-  /** By where they start. */
-  references: ReadonlyMap<number, Reference>;
   /** Names that may be defined in a way that cannot be seen. */
   doubtful: ReadonlySet<string>;
 }

@@ -23,7 +23,8 @@ export function useOf(tree: Tree, variable: Node): [chain: Node, around: Node | 
 /** The script asks whether there is such a value, so it expects that there may not be. */
 export function asksIfPresent(tree: Tree, variable: Node): boolean {
   const [chain, around] = useOf(tree, variable);
-  if (around?.kind === 'binary') return around.operator === '??' && around.left === chain;
+  if (around?.kind === 'binary')
+    return around.operator === '??' && (around.left === chain || asksIfPresent(tree, around));
   if (around?.kind === 'call') return around.target.kind === 'variable' && /^exists$/i.test(around.target.name);
   if (around?.kind === 'ifTruthy') return around.test === chain;
   if (around?.kind === 'array' || around?.kind === 'object')
@@ -40,22 +41,37 @@ function staysAsText(tree: Tree, variable: Node): boolean {
   return outer?.kind === 'reference' && tree.parentOf(variable)?.kind !== 'call';
 }
 
-function hintFor({ analysis, outline }: Subject, { name, start }: Reference): string | undefined {
+/** A code for the mistake that the name most likely is, and a hint. */
+function guess(
+  { analysis, outline, doubtful }: Subject,
+  { name, start }: Reference,
+  isText: boolean,
+): [string, string?] {
   const { start: from, end } = outline.statementAt(start);
   const locals = analysis.declarations.filter((each) => each.isLocal && each.start >= from && each.start < end);
-  const before = name.split('-')[0];
-  const visible = [...locals.filter((each) => each.start < start).map((each) => each.name), ...outline.byName.keys()];
-  if (before !== name && visible.includes(before))
-    return `A hyphen is part of a name. For @${before} and then text, write @${before}\\${name.slice(before.length)}`;
-  return didYouMean(name, [...visible, ...BUILTIN_FUNCTIONS], '@');
+  const visible = [
+    ...locals.filter((each) => each.start < start).map((each) => each.name),
+    ...outline.byName.keys(),
+    ...doubtful,
+    ...(analysis.source.params ?? []),
+  ];
+  const [before] = name.split('-');
+  if (isText && name === 'for') return ['template-strict-for-syntax', 'In a template, a loop is /for @x in @xs … /end'];
+  if (isText && before !== name && visible.includes(before)) {
+    const hint = `A hyphen is part of a name. To end the name before it, write @${before}\\${name.slice(before.length)}`;
+    return ['hyphenated-identifier-in-template', hint];
+  }
+  return ['unknown-name', didYouMean(name, [...visible, ...BUILTIN_FUNCTIONS], '@')];
 }
 
 export const unknownNames: Check = (subject) => {
-  const { analysis, tree, outline, doubtful } = subject;
-  const { text, mode } = analysis.source;
+  const { analysis, outline, doubtful } = subject;
+  const { tree, source } = analysis;
+  const { text, mode, params } = source;
   // A template file has the names of whichever script uses it.
-  if (mode === 'att' || mode === 'mtt') return [];
+  if ((mode === 'att' || mode === 'mtt') && !params) return [];
   const variables = new Map(tree.all('variable').map((node) => [node.at, node]));
+  const exported = new Set(tree.all('export').flatMap(({ names }) => names.map(({ at }) => at)));
   const found: Diagnostic[] = [];
   for (const reference of analysis.references) {
     const { name, start, declaration, isBuiltin, isEarly } = reference;
@@ -73,17 +89,25 @@ export const unknownNames: Check = (subject) => {
       );
       continue;
     }
-    const hint = found.length < MAX_SUGGESTIONS ? hintFor(subject, reference) : undefined;
+    const [code, hint] = found.length < MAX_SUGGESTIONS ? guess(subject, reference, isText) : ['unknown-name'];
     const escaping = isText ? `If that is meant, write \\@${name}` : undefined;
-    found.push(warning('unknown-name', reference, `@${name} is not defined${outcome}`, hint ?? escaping, name));
+    found.push(
+      warning(
+        exported.has(start) ? 'unknown-export' : code,
+        reference,
+        `@${name} is not defined${outcome}`,
+        hint ?? escaping,
+        name,
+      ),
+    );
   }
   return found;
 };
 
 /** Only declarations that always run count: the arms of a `when` may each declare the same name. */
-export const redefinitions: Check = ({ analysis, tree }) => {
+export const redefinitions: Check = ({ analysis: { declarations, tree } }) => {
   const seen = new Map<string, Declaration>();
-  return analysis.declarations.flatMap((declaration) => {
+  return declarations.flatMap((declaration) => {
     const { kind, name, node, isLocal } = declaration;
     if (isLocal || !node || tree.parentOf(node)) return [];
     const key = kind === 'guard' || kind === 'hook' ? `${kind} ${name}` : name;

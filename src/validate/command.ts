@@ -1,0 +1,38 @@
+// `mlld validate`
+import { usageError } from '../cli/arguments.ts';
+import type { Command } from '../cli/command.ts';
+import { filesNamed } from './files.ts';
+import { Validator } from './index.ts';
+import { hasFailed, reportOf } from './report.ts';
+import { fileLines, summaryLine } from './text.ts';
+
+export const validate: Command = {
+  flags: {
+    format: { short: 'f', value: 'FORMAT', choices: ['text', 'json'], help: 'Print text or json' },
+    'error-on-warnings': { help: 'Exit 1 on a warning too' },
+    deep: { help: 'Report on the modules and templates that are imported too' },
+    context: { value: 'PATHS', help: 'Check guards and policies against these files and folders, separated by commas' },
+    'no-check-variables': { help: 'Do not warn of names that are not defined' },
+    ast: { help: 'Print JSON, with the syntax tree' },
+    verbose: { short: 'v', help: 'List what each file declares' },
+  },
+
+  async run({ positionals, flags, lists }, terminal) {
+    if (positionals.length === 0) throw usageError('validate needs a file or a folder');
+    const validator = new Validator({
+      context: lists.get('context')?.flatMap((list) => list.split(',').filter(Boolean)),
+      deep: flags.has('deep'),
+      checkVariables: !flags.has('no-check-variables'),
+    });
+    const results = await validator.checkAll(filesNamed(positionals));
+    if (flags.get('format') === 'json' || flags.has('ast')) {
+      const reports = results.map((each) => reportOf(each, flags.has('ast')));
+      terminal.write('stdout', `${JSON.stringify(reports.length === 1 ? reports[0] : reports, null, 2)}\n`);
+    } else {
+      const lines = results.flatMap((each) => fileLines(each, flags.has('verbose')));
+      terminal.write('stdout', `${[...lines, '', summaryLine(results)].join('\n')}\n`);
+    }
+    const isWarned = flags.has('error-on-warnings') && results.some(({ problems }) => problems.length > 0);
+    return Number(results.some(hasFailed) || isWarned);
+  },
+};

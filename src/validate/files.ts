@@ -1,0 +1,30 @@
+import { basename, dirname, resolve } from 'node:path';
+import { MlldError } from '../../vm/errors.ts';
+import { namesIn, realPathOf, statOf } from '../host/files.ts';
+
+const EXTENSIONS = ['mld', 'mld.md', 'att', 'mtt'];
+
+function filesUnder(folder: string, written: string): string[] {
+  const { globSync }: typeof import('tinyglobby') = require('tinyglobby');
+  const options = { cwd: folder, absolute: true, ignore: '**/node_modules', caseSensitiveMatch: false };
+  const found = globSync(`**/*.{${EXTENSIONS}}`, options).sort();
+  if (found.length > 0) return found;
+  throw new MlldError('FILE_NOT_FOUND', `There is nothing to validate in ${written}`, {
+    hint: `A folder is searched for: ${EXTENSIONS.map((extension) => `.${extension}`).join(', ')}`,
+  });
+}
+
+/** The files that these words name, with each folder searched. */
+export function filesNamed(words: string[]): string[] {
+  const files = words.flatMap((word) => {
+    const path = resolve(word);
+    const found = statOf(path);
+    if (found) return found.isDirectory() ? filesUnder(path, word) : path;
+    const near = { name: basename(path), candidates: namesIn(dirname(path)) };
+    throw new MlldError('FILE_NOT_FOUND', `File not found: ${word}`, { near });
+  });
+  // A link may lead to a file that is there already.
+  const distinct = new Map<string, string>();
+  for (const path of files) if (!distinct.has(realPathOf(path))) distinct.set(realPathOf(path), path);
+  return [...distinct.values()];
+}

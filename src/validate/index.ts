@@ -1,0 +1,84 @@
+// Checks files and folders without running them.
+import { dirname, isAbsolute, resolve } from 'node:path';
+import type { Source } from '../../vm/bytecode/chunk.ts';
+import { MlldError } from '../../vm/errors.ts';
+import { isError } from '../analysis/analysis.ts';
+import { type Linked, reachableFrom } from '../analysis/linked.ts';
+import { locatorOf } from '../analysis/places.ts';
+import { Project } from '../analysis/project.ts';
+import { findProjectRoot } from '../host/files.ts';
+import { readConfig } from '../modules/config.ts';
+import { filesNamed } from './files.ts';
+import { isAboutUndefinedName, type Problem, type Report, reportOf, type Validated } from './report.ts';
+
+export type { Report } from './report.ts';
+
+export interface ValidateOptions {
+  /** Files and folders with the functions that guards and policies are meant for. */
+  context?: string[];
+  /** Report on imported modules and templates too. */
+  deep?: boolean;
+  checkVariables?: boolean;
+}
+
+export class Validator {
+  readonly project = new Project();
+  /** Every mlld file that has been checked. */
+  readonly files = new Map<string, Linked>();
+  private context: Linked[] | undefined;
+
+  constructor(private readonly options: ValidateOptions = {}) {}
+
+  async checkAll(paths: string[]): Promise<Validated[]> {
+    const pending = new Set(paths);
+    const results: Validated[] = [];
+    for (const path of pending) {
+      results.push(await this.check(path));
+      const file = this.options.deep ? this.files.get(path) : undefined;
+      for (const each of file ? reachableFrom([file]) : []) if (isAbsolute(each.path)) pending.add(each.path);
+    }
+    const uses = reachableFrom([...this.files.values()]).filter(({ analysis }) => analysis.source.params);
+    for (const result of results) {
+      const params = uses.flatMap(({ path, analysis }) => (path === result.path ? (analysis.source.params ?? []) : []));
+      result.discoveredParams = [...new Set(params)];
+    }
+    return results;
+  }
+
+  async check(path: string, source?: Source): Promise<Validated> {
+    const context = await this.loadContext();
+    const suppressed = readConfig(findProjectRoot(dirname(path)))['validate.suppressWarnings'] ?? [];
+    const isWanted = (problem: Problem): boolean =>
+      isError(problem) ||
+      !(suppressed.includes(problem.code) || (this.options.checkVariables === false && isAboutUndefinedName(problem)));
+    try {
+      const file = await this.project.inspect(path, source, context);
+      const locate = locatorOf(file.analysis.source.text);
+      this.files.set(path, file);
+      const problems = file.diagnostics.map(({ start, end: _, ...rest }) => ({ ...rest, ...locate(start) }));
+      return { path, problems: problems.filter(isWanted), analysis: file.analysis };
+    } catch (thrown) {
+      if (!(thrown instanceof MlldError)) throw thrown;
+      return {
+        path,
+        problems: [{ severity: 'error', code: 'file', message: thrown.safeMessage, hint: thrown.details.hint }],
+      };
+    }
+  }
+
+  private async loadContext(): Promise<Linked[]> {
+    if (this.context) return this.context;
+    const context: Linked[] = [];
+    for (const path of filesNamed(this.options.context ?? [])) context.push(await this.project.load(path));
+    return (this.context = context);
+  }
+}
+
+export async function validateFiles(paths: string[], options?: ValidateOptions): Promise<Report[]> {
+  return (await new Validator(options).checkAll(filesNamed(paths))).map((each) => reportOf(each));
+}
+
+/** `path` says where the text's imports are looked for. */
+export async function validateText(path: string, source: Source, options?: ValidateOptions): Promise<Report> {
+  return reportOf(await new Validator(options).check(resolve(path), source));
+}
