@@ -6,6 +6,7 @@ import { type Analysis, analyze } from '../analysis/index.ts';
 import { findProjectRoot } from '../host/files.ts';
 import { FileLabels } from '../host/security/file-labels.ts';
 import { MemoryLedger } from '../host/security/memory-ledger.ts';
+import { isWorthRecording } from '../host/security/recording.ts';
 import { parseReference, type Reference } from '../modules/registry/references.ts';
 import { SHIPPED } from '../modules/resolve.ts';
 import { readSource } from '../modules/sources.ts';
@@ -28,12 +29,22 @@ export function faultAt(place: Place, message: string, hint?: string, code = 'PU
   return error;
 }
 
-/** A copy would not have the labels that the ledger keeps for the file. */
-function refuseSecrets({ folder, files }: LocalModule): void {
-  const labels = new FileLabels(new MemoryLedger(findProjectRoot(folder)));
+/** A copy does not have the labels that the ledger keeps for the file. */
+function refuseLabelled({ folder, files }: LocalModule, isForced: boolean): void {
+  const ledger = new FileLabels(new MemoryLedger(findProjectRoot(folder)));
   for (const path of Array.from(files.keys(), (name) => join(folder, name))) {
-    if (labels.under([path]).includes('secret'))
+    const labels = ledger.under([path]).filter((label) => isWorthRecording([label]));
+    if (labels.includes('secret'))
       throw new MlldError('PUBLISH', `${relative('', path)} was written from a secret, so it cannot be published`);
+    if (labels.length > 0 && !isForced) {
+      throw new MlldError(
+        'PUBLISH',
+        `A published copy of ${relative('', path)} would lose its labels: ${labels.join(', ')}`,
+        {
+          hint: 'If that is intended, use --force',
+        },
+      );
+    }
   }
 }
 
@@ -59,8 +70,8 @@ function refuseMistakes({ diagnostics, exports }: Analysis, placeAt: Locator): v
 }
 
 /** Gives the other modules that it imports. */
-export function checkModule(module: LocalModule): Import[] {
-  refuseSecrets(module);
+export function checkModule(module: LocalModule, isForced: boolean): Import[] {
+  refuseLabelled(module, isForced);
   const names = [...module.files.keys()].filter((name) => MODULE_FILE.test(name) || name === module.entry);
   return names.flatMap((name) => {
     const file = join(module.folder, name);

@@ -6,6 +6,7 @@ import { usageError } from '../cli/arguments.ts';
 import type { Command } from '../cli/command.ts';
 import { table } from '../cli/table.ts';
 import { findProjectRoot } from '../host/files.ts';
+import { Installer } from '../modules/installer.ts';
 import { registryAddress } from '../modules/registry/addresses.ts';
 import { Registry } from '../modules/registry/client.ts';
 import { readLogin } from '../modules/registry/login.ts';
@@ -13,7 +14,7 @@ import { isTag, writtenAs } from '../modules/registry/references.ts';
 import { requireLogin } from './auth.ts';
 import { checkModule, faultAt, type Import } from './checks.ts';
 import { github } from './github.ts';
-import { type LocalModule, readModule, titleOf } from './local-module.ts';
+import { type LocalModule, nameOf, readModule, titleOf } from './local-module.ts';
 import { PRIVATE_FOLDER, planCopy } from './private.ts';
 import { type PlannedRelease, planRelease } from './release.ts';
 import { committedSource, planSource } from './sources.ts';
@@ -47,9 +48,17 @@ function checkFlags(flags: Given): void {
     throw usageError('Tags belong to the registry, so --private takes one only with --pr');
 }
 
+/** The one that the project would install it from, which for an author with a REGISTRY prefix is not the usual one. */
+function registryFor(name: string): Registry {
+  const root = findProjectRoot(process.cwd());
+  const target = new Installer(root, process.env).targetOf(name);
+  const own = target.kind === 'registry' ? target : undefined;
+  return new Registry(own?.address ?? registryAddress(root, process.env), { options: own?.options });
+}
+
 async function planEntry(module: LocalModule, imports: Import[], flags: Given): Promise<PlannedRelease> {
   const { token } = requireLogin();
-  const registry = new Registry(registryAddress(findProjectRoot(process.cwd()), process.env));
+  const registry = registryFor(nameOf(module.metadata));
   for (const each of imports) {
     await registry.release(each).catch((error) => {
       if (!(error instanceof MlldError && error.code.endsWith('_NOT_FOUND'))) throw error;
@@ -115,7 +124,7 @@ export const publish: Command = {
     message: { short: 'm', value: 'TEXT', help: 'The text of the pull request, or with --private of the commit' },
     force: {
       short: 'f',
-      help: "Use a gist if the repository will not do; with --private, skip the repository's checks",
+      help: "Go on despite a file's labels or the repository's state, with a gist if need be",
     },
   },
 
@@ -123,7 +132,7 @@ export const publish: Command = {
     refuseStrays(strays);
     checkFlags(flags);
     const module = readModule(word, flags.has('org') ? { author: flags.get('org') } : {});
-    const imports = checkModule(module);
+    const imports = checkModule(module, flags.has('force'));
     const say = (text: string): void => {
       terminal.write('stdout', `${text}\n`);
       terminal.flush();

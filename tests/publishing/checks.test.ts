@@ -50,10 +50,12 @@ describe('publish refuses', () => {
     expect(hub.changes).toEqual([]);
   });
 
-  test('a link, and a file that was written from a secret', async () => {
+  test('a link, and a file whose labels would be lost', async () => {
     const { folder, run, publish } = await workplace({ ...FOLDER_MODULE, 'mlld-config.json': '{}' });
+    await run(['-e', 'var pii @name = "Ada"\noutput @name to "kit/name.txt"']);
+    expect((await publish('kit')).stderr).toContain('kit/name.txt would lose its labels: pii');
     await run(['-e', 'var secret @key = "sk-4711"\noutput @key to "kit/key.txt"']);
-    expect((await publish('kit')).stderr).toContain('kit/key.txt was written from a secret');
+    expect((await publish('kit', '--force')).stderr).toContain('kit/key.txt was written from a secret');
     symlinkSync('.env', join(folder, 'kit/settings'));
     expect((await publish('kit')).stderr).toContain('cannot hold a link');
   });
@@ -91,6 +93,12 @@ describe('auth', () => {
     expect(result).toEqual({ status: 1, stdout: '', stderr: expect.stringContaining(message) });
     expect(result.stderr).not.toContain('4711');
     expect(existsSync(file)).toBe(false);
+  });
+
+  test('a login in the first format is read', async () => {
+    const folder = project({ '.home/.llm/auth.json': readFileSync('tests/formats/login-v1.json') });
+    await mlldOnline(folder, ['module', 'demo.mld'], { env: { MLLD_GITHUB_API_URL: 'http://127.0.0.1/api' } });
+    expect(readFileSync(join(folder, 'demo.mld'), 'utf8')).toContain('author: alice');
   });
 
   test('a damaged login is reported without its text, and logging in mends it', async () => {

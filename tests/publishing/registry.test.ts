@@ -164,3 +164,14 @@ test("another registry gets the release through its own API, with the module's i
   expect(hub.pulls).toEqual([]);
   expect(own.requests.filter(({ headers }) => headers.authorization)).toEqual([]);
 });
+
+test('an author with a registry of their own is not offered to the usual one', async () => {
+  const own = await registry();
+  const prefixes = [{ prefix: '@alice/', resolver: 'REGISTRY', config: { registryUrl: own.url } }];
+  const { hub, publish } = await workplace({
+    'maths.mld': moduleText(),
+    'mlld-config.json': JSON.stringify({ resolvers: { prefixes } }),
+  });
+  expect((await publish()).stdout).toContain('Published');
+  expect([hub.posted.length, hub.pulls.length]).toEqual([1, 0]);
+});
