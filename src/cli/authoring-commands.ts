@@ -19,6 +19,16 @@ export const AUTHORING_COMMANDS: Readonly<Record<string, CommandEntry>> = {
     summary: 'Find mistakes, and where labels can flow, without running anything',
     load: async () => (await import('../validate/command.ts')).validate,
   },
+  skill: {
+    usage: 'skill install|status|uninstall [@AUTHOR/NAME]',
+    summary: 'Teach the coding agents on this machine to write mlld',
+    load: async () => (await import('../agents/skill.ts')).skill,
+  },
+  plugin: {
+    usage: 'plugin install|status|uninstall',
+    summary: 'Manage the mlld plugin of Claude Code',
+    load: async () => (await import('../agents/plugin.ts')).plugin,
+  },
   test: {
     usage: 'test [FILE|FOLDER|PATTERN…]',
     summary: 'Run *.test.mld files, or the cases of mklang machines',
