@@ -1,5 +1,5 @@
 // What is known of one file without running it. Places are offsets into `source.text`, and names have no `@`.
-import type { Node, Parameter } from '../../compiler/mlld/ast.ts';
+import type { Node, Parameter, Span } from '../../compiler/mlld/ast.ts';
 import type { Chunk, Constant, Source } from '../../vm/bytecode/chunk.ts';
 import type { GuardSpec } from '../../vm/bytecode/operands.ts';
 import type { Tree } from './tree.ts';
@@ -90,6 +90,8 @@ export interface Analysis {
   frontmatter: Constant;
   /** Those that parse. A template file is one node. */
   statements: Node[];
+  /** Where each top-level statement lies, whether or not it parses. */
+  spans: Span[];
   tree: Tree;
   /** The code of the statements that compile. It is for reading only. */
   chunk: Chunk;

@@ -111,6 +111,7 @@ export function analyze(source: Source, provided: readonly string[] = []): Analy
     needs: outline.needs,
     frontmatter: chunk.frontmatter,
     statements,
+    spans: reader.statements,
     tree,
     chunk,
   };

@@ -5,7 +5,7 @@ import { MlldError } from '../../vm/errors.ts';
 import { isError } from '../analysis/analysis.ts';
 import { type Linked, reachableFrom } from '../analysis/linked.ts';
 import { locatorOf } from '../analysis/places.ts';
-import { Project } from '../analysis/project.ts';
+import { Project, type ProjectOptions } from '../analysis/project.ts';
 import { findProjectRoot } from '../host/files.ts';
 import { readConfig } from '../modules/config.ts';
 import { filesNamed } from './files.ts';
@@ -13,7 +13,7 @@ import { isAboutUndefinedName, type Problem, type Report, reportOf, type Validat
 
 export type { Report } from './report.ts';
 
-export interface ValidateOptions {
+export interface ValidateOptions extends ProjectOptions {
   /** Files and folders with the functions that guards and policies are meant for. */
   context?: string[];
   /** Report on imported modules and templates too. */
@@ -22,12 +22,14 @@ export interface ValidateOptions {
 }
 
 export class Validator {
-  readonly project = new Project();
+  readonly project: Project;
   /** Every mlld file that has been checked. */
   readonly files = new Map<string, Linked>();
   private context: Linked[] | undefined;
 
-  constructor(private readonly options: ValidateOptions = {}) {}
+  constructor(private readonly options: ValidateOptions = {}) {
+    this.project = new Project(options);
+  }
 
   async checkAll(paths: string[]): Promise<Validated[]> {
     const pending = new Set(paths);
@@ -55,7 +57,7 @@ export class Validator {
       const file = await this.project.inspect(path, source, context);
       const locate = locatorOf(file.analysis.source.text);
       this.files.set(path, file);
-      const problems = file.diagnostics.map(({ start, end: _, ...rest }) => ({ ...rest, ...locate(start) }));
+      const problems = file.diagnostics.map((each) => ({ ...each, ...locate(each.start) }));
       return { path, problems: problems.filter(isWanted), analysis: file.analysis };
     } catch (thrown) {
       if (!(thrown instanceof MlldError)) throw thrown;

@@ -1,13 +1,13 @@
 // The object that `mlld validate --format json` gives for one file.
 import type { Node } from '../../compiler/mlld/ast.ts';
-import { type Analysis, type Diagnostic, isError } from '../analysis/analysis.ts';
+import { type Analysis, type Diagnostic, isError, type Range } from '../analysis/analysis.ts';
 import { objectsOf, policyOptionsOf, writtenPartOf } from '../analysis/checks/policies.ts';
 import { type Locator, locatorOf } from '../analysis/places.ts';
 import { BUILTIN_FUNCTIONS, BUILTIN_VARIABLES } from '../analysis/resolution.ts';
 import { pathOf } from '../analysis/tree.ts';
 
-/** A diagnostic, placed by line and column. One about the file as a whole has neither. */
-export interface Problem extends Omit<Diagnostic, 'start' | 'end'> {
+/** A diagnostic, with its line and column. One about the file as a whole has no place. */
+export interface Problem extends Omit<Diagnostic, keyof Range>, Partial<Range> {
   line?: number;
   column?: number;
 }
