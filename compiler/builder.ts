@@ -33,7 +33,10 @@ export interface Instruction {
 
 export type LabelledHandler = Omit<Handler, 'start' | 'end' | 'target'> & { start: Label; end: Label; target: Label };
 
-export type Signature = Pick<Prototype, 'name' | 'params' | 'types' | 'labels' | 'body' | 'description' | 'at'>;
+export type Signature = Pick<
+  Prototype,
+  'name' | 'params' | 'types' | 'labels' | 'body' | 'description' | 'controlArgs' | 'at'
+>;
 
 export class FunctionBuilder {
   readonly items: (Instruction | Label)[] = [];

@@ -29,7 +29,7 @@ export interface ExecutionOptions extends RunOptions, Omit<NodeHostOptions, 'fol
 
 export const isOn = (variable: string | undefined): boolean => variable === 'true' || variable === '1';
 
-function countFrom(env: NodeJS.ProcessEnv, name: string): number | undefined {
+export function countFrom(env: NodeJS.ProcessEnv, name: string): number | undefined {
   if (!env[name]) return undefined;
   if (/^[1-9]\d*$/.test(env[name])) return Number(env[name]);
   throw new MlldError('USAGE', `${name} must be a whole number of 1 or more, not '${env[name]}'`);

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { Kind } from '../vm/gate/gate.ts';
+import { agentNamed, SERVER } from './support/mcp.ts';
 import { run } from './support/run.ts';
 
 /** Runs a script under a gate that watches everything and only takes notes. */
@@ -25,6 +26,9 @@ var @tools = { f: @f }
 `;
 
 const FILES = { 'data.txt': 'text', 'data.txt.mld': 'var @a = 1', 'data.txt.att': 'text', 'data.txt.json': '{}' };
+
+const REMOTE = `import tools { @echo } from mcp "${SERVER}"\n`;
+const AGENT = `${agentNamed()}exe @reveal() = @s\nexe @fail() = js(@s) { throw new Error(s) }\n`;
 
 const WAYS = {
   call: [
@@ -53,11 +57,15 @@ const WAYS = {
     'exe @apply(g) = @g(@s)\n@apply(@f)',
     'exe llm @ask(x) = "ok"\n@ask(@s)',
     'var @v = stream @f(@s)',
+    'var tools @kit = { f: @f }\nvar @v = @kit.f({ x: @s })',
+    'var tools @kit = { f: { mlld: @f, bind: { x: @s } } }\nvar @v = @kit.f()',
+    `${AGENT}var @v = @agent("x", { tools: [@reveal, @f], steps: [["reveal", {}], ["f", { x: 1 }]] })`,
   ],
   command: [
     'run cmd { echo @s }',
     'run { echo "@s" }',
     'run "echo @s"',
+    `import tools from mcp "${SERVER} @s" as @server`,
     'var @v = cmd { echo @s }',
     'var @v = { k: run cmd { echo @s } }',
     'exe @c(x) = cmd { echo @x }\n@c(@s)',
@@ -98,6 +106,15 @@ const WAYS = {
     (name) => `import { @${name} } from "@mlld/llm"
 auth @unset = { from: "env:MLLD_TEST_UNSET", as: "${name.toUpperCase()}_API_KEY" }
 var @v = try @${name}(@s, { model: "m", baseUrl: "http://model.invalid" }) with { auth: "unset" }`,
+  ),
+  mcp: [
+    `${REMOTE}var @v = @echo(@s)`,
+    `${REMOTE}var @v = @s | @echo`,
+    `var tools @kit = mcp "${SERVER}"\nvar @v = @kit.echo({ text: @s })`,
+    `${REMOTE}${AGENT}var @v = @agent(@s, { tools: [@echo], steps: [["echo", { text: "x" }]] })`,
+  ],
+  reply: ['reveal', 'fail'].map(
+    (tool) => `${AGENT}var @v = @agent("x", { tools: [@${tool}], steps: [["${tool}", {}]] })`,
   ),
   load: [
     'var @v = <@s>',

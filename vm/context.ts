@@ -1,6 +1,8 @@
 // What follows the caller rather than the text: `@input`, `@mx`, `@p`, options and the security scope.
+
 import type { Scope } from './gate/gate.ts';
 import type { LabelId, LabelTable } from './labels/table.ts';
+import type { Agent } from './tools/agent.ts';
 import { element, surfaceLabel } from './values/containers.ts';
 import { type Data, dataOf, type Key, type Labelled, Opaque, unlabelled, type Value } from './values/value.ts';
 
@@ -21,6 +23,8 @@ export class Context extends Opaque {
   folder: string | undefined = undefined;
   /** The nearest context that gives `@input` a value. */
   holder: Context | undefined = undefined;
+  /** Set in the body of an `llm` function that was given tools. */
+  agent: Agent | undefined = undefined;
   input: Value = null;
   inputLabel: LabelId = 0;
   /** The conditions on which a call held back a signal for this loop, or for one around it. They last while it is open. */
@@ -40,6 +44,7 @@ export class Context extends Opaque {
     this.box = parent.box;
     this.folder = parent.folder;
     this.holder = parent.holder;
+    this.agent = parent.agent;
     this.steeredBy = 0;
   }
 

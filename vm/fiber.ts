@@ -38,6 +38,8 @@ export class Fiber {
   errors: Labelled;
   /** The pipeline that it closed last. A loop opens one in every pass, and reusing it is cheaper than making one. */
   sparePipeline: Pipeline | undefined = undefined;
+  /** If set, it runs under only this much of its parent's stack. */
+  parentDepth: number | undefined = undefined;
   private readonly ordinal: number;
   private children = 0;
   private requests = 0;
@@ -217,10 +219,10 @@ export class Fiber {
     this.run.schedule(this);
   }
 
-  /** Gives up what it is waiting for, and wakes it with nothing. */
-  interrupt(): void {
+  /** Gives up what it is waiting for, and wakes it with nothing or with a failure. */
+  interrupt(failure?: MlldError): void {
     this.cancelWait?.();
-    this.wake();
+    this.wake(undefined, failure);
   }
 
   /** Starts a child that inherits this fiber's context and conditions. */

@@ -7,6 +7,7 @@ import type { CheckpointEffects } from './checkpoints/effects.ts';
 import type { ErrorDetails } from './errors.ts';
 import type { Downloaded, NetworkEffects, PendingFetch } from './loading/network.ts';
 import type { StreamingEffects } from './streaming/effects.ts';
+import type { ToolEffects } from './tools/effects.ts';
 import type { Data } from './values/value.ts';
 
 /** Changes to the environment that a child or a worker sees. Null takes a variable away. */
@@ -111,7 +112,7 @@ interface Provenance {
 }
 
 /** Each kind of request, as `[what is asked, what is answered]`. */
-export interface Effects extends BoxEffects, CheckpointEffects, NetworkEffects, StreamingEffects {
+export interface Effects extends BoxEffects, CheckpointEffects, NetworkEffects, StreamingEffects, ToolEffects {
   print: [Provenance & { stream: 'stdout' | 'stderr'; text: string; isProse?: boolean }, undefined];
   sleep: [{ milliseconds: number }, undefined];
   now: [object, string];

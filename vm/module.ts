@@ -57,6 +57,8 @@ export class Module {
   }
 }
 
+const NO_NAMES: readonly string[] = [];
+
 export class Closure extends Callable {
   readonly name: string;
   readonly params: readonly string[];
@@ -66,6 +68,8 @@ export class Closure extends Callable {
   mark: LabelId;
   /** It calls a model, so its results are checkpointed. */
   readonly isLlm: boolean;
+  /** The names that it has as a tool, the one that it is called by first. */
+  toolNames: readonly string[] = NO_NAMES;
   /** How many calls of it may be open on one chain of calls. */
   readonly maxDepth: number;
   /** How many are open on all fibers: while this is below maxDepth, no chain needs counting. */
@@ -108,6 +112,10 @@ export class Closure extends Callable {
   /** Options name a guard as "@name", which must stay so although the guard is also a variable. */
   override toString(): string {
     return this.prototype.body === 'guard' ? `@${this.name}` : super.toString();
+  }
+
+  get publicName(): string {
+    return this.toolNames[0] ?? this.name;
   }
 
   get isTopLevel(): boolean {

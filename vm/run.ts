@@ -1,7 +1,7 @@
 import type { Chunk, Prototype } from './bytecode/chunk.ts';
 import { type Keeping, Progress } from './checkpoints/progress.ts';
 import { Context } from './context.ts';
-import { Fiber, type Routine } from './fiber.ts';
+import { Fiber, type Outcome, type Routine } from './fiber.ts';
 import type { Scope } from './gate/gate.ts';
 import { SecurityScope } from './gate/scope.ts';
 import type { Host } from './host.ts';
@@ -30,6 +30,8 @@ export interface RunOptions {
   scope?: Scope;
   /** How the results of `llm` functions are kept. Unless it is set, they last as long as the run. */
   checkpoints?: Keeping;
+  /** The commands of MCP servers, by the names that a script may import them under. */
+  mcpServers?: Readonly<Record<string, string>>;
   /** A new table for the run's labels, for a host that needs to watch them. */
   table?: LabelTable;
   /** Calls `resume` once timers and replies have had their turn. Besides replies, this alone is left to chance. */
@@ -98,6 +100,11 @@ export class Run {
       this.root.begin(runScript(this.root, module));
       this.schedule(this.root);
     });
+  }
+
+  /** Starts a fiber once the script has ended, under the guards and policy that it left in force. */
+  afterwards(body: (fiber: Fiber) => Routine<Labelled>, onEnd: (outcome: Outcome) => void): Fiber {
+    return (this.root as Fiber).spawn(body, onEnd);
   }
 
   /** Ends every fiber, and with them their processes. The promise from `start` never settles. */

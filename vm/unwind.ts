@@ -13,10 +13,12 @@ import { type Dict, type Labelled, type Signal, unlabelled } from './values/valu
 
 /** The bytecode frames from the top down, going on into the fibers that started this one. */
 export function* framesOf(start: Fiber): Generator<Frame> {
+  let top: number | undefined;
   for (let fiber: Fiber | undefined = start; fiber; fiber = fiber.parent) {
-    for (let depth = fiber.depth; depth >= 0; depth--) {
+    for (let depth = top ?? fiber.depth; depth >= 0; depth--) {
       if (!fiber.frames[depth].routine) yield fiber.frames[depth];
     }
+    top = fiber.parentDepth;
   }
 }
 

@@ -86,6 +86,8 @@ interface Fields {
     cwd?: Node;
   };
   run: { value: Node };
+  /** `mcp "SERVER"`, the value of a `var tools`. */
+  mcp: { value: Node };
   with: { value: Node; options: Entry[] };
   /** A stage that is an array is a parallel group. A leading group has no source. */
   pipeline: { source?: Node; stages: Node[][]; format?: Node; isRun?: boolean } & Pacing;

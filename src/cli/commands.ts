@@ -17,6 +17,12 @@ export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
     summary: "Show or delete the stored results of a script's llm calls",
     load: async () => (await import('../checkpoints/command.ts')).checkpoint,
   },
+  mcp: {
+    usage: 'mcp [PATH…]',
+    aliases: ['serve'],
+    summary: 'Serve the functions of modules as MCP tools',
+    load: async () => (await import('../mcp/command.ts')).mcp,
+  },
   compile: {
     usage: 'compile FILE [-o FILE.mldc]',
     summary: 'Compile a script, with the files that it imports, to bytecode',

@@ -1,8 +1,11 @@
 // The Host that answers with the real world.
+
 import { MlldError } from '../../vm/errors.ts';
 import type { Channel, CodeResult, EffectKind, Host, Reply, Request } from '../../vm/host.ts';
 import type { StreamSettings } from '../../vm/streaming/effects.ts';
 import { builtFile } from '../installation.ts';
+import type { Endpoints } from '../mcp/endpoints.ts';
+import type { McpServers } from '../mcp/servers.ts';
 import type { ModelRequests } from '../models/requests.ts';
 import { type ImportOptions, Imports } from '../modules/imports.ts';
 import { appendText, expandHome, findProjectRoot, realPathOf, writeAtomically } from './files.ts';
@@ -67,6 +70,8 @@ export class NodeHost implements Host {
   private loadingProcesses: Promise<Processes> | undefined;
   private loadingJavaScript: Promise<JavaScript> | undefined;
   private loadingModels: Promise<ModelRequests> | undefined;
+  private loadingServers: Promise<McpServers> | undefined;
+  private loadingEndpoints: Promise<Endpoints> | undefined;
   private javaScript: JavaScript | undefined;
 
   constructor(private readonly options: NodeHostOptions) {}
@@ -91,8 +96,9 @@ export class NodeHost implements Host {
     return this.loadingJavaScript;
   }
 
-  /** Resolves once every cancelled child process is gone. */
+  /** Resolves once every cancelled child process and every MCP server is gone. */
   async endChildren(): Promise<void> {
+    await (await this.loadingServers)?.close();
     await (await this.loadingProcesses)?.close();
   }
 
@@ -122,6 +128,20 @@ export class NodeHost implements Host {
       ({ ModelRequests }) => new ModelRequests(this.root, this.options.env),
     );
     return this.loadingModels;
+  }
+
+  private servers(): Promise<McpServers> {
+    this.loadingServers ??= Promise.all([import('../mcp/servers.ts'), this.processes()]).then(
+      ([{ McpServers }]) => new McpServers(this.root, this.options.env),
+    );
+    return this.loadingServers;
+  }
+
+  private endpoints(): Promise<Endpoints> {
+    this.loadingEndpoints ??= Promise.all([import('../mcp/endpoints.ts'), this.processes()]).then(
+      ([{ Endpoints }]) => new Endpoints(this.options.env),
+    );
+    return this.loadingEndpoints;
   }
 
   private runJavaScript(request: Request<'js' | 'native'>, channel: Channel): CodeResult | Promise<CodeResult> {
@@ -178,6 +198,10 @@ export class NodeHost implements Host {
     streaming: () => streamSettings(this.options),
     endpoint: async (request) => (await this.models()).endpoint(request),
     model: async (request, channel) => (await this.models()).complete(request, channel),
+    mcpStart: async (request) => (await this.servers()).start(request),
+    mcpCall: async (request, channel) => (await this.servers()).call(request, channel),
+    toolEndpoint: async (request, channel) => (await this.endpoints()).open(request, channel),
+    toolAnswer: async (request) => (await this.endpoints()).answer(request),
     labels: () => [],
     audit: () => undefined,
     resolve: ({ paths }) => paths.map((path) => realPathOf(expandHome(path))),

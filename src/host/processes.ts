@@ -41,7 +41,7 @@ function signalGroup(pid: number, signal: NodeJS.Signals | 0): boolean {
   }
 }
 
-async function endGroup(pid: number): Promise<void> {
+export async function endGroup(pid: number): Promise<void> {
   signalGroup(pid, 'SIGTERM');
   for (let waited = 0; waited < GRACE_MS && signalGroup(pid, 0); waited += 10)
     await new Promise((wake) => setTimeout(wake, 10));

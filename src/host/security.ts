@@ -38,6 +38,7 @@ class SecureHost implements Host {
       case 'sh':
       case 'py':
       case 'js':
+      case 'mcpStart':
         if (request.credentials.length > 0) return this.use((security) => security.launch(request, channel));
     }
     return this.host.request(request, channel);

@@ -9,7 +9,7 @@ import { STRUCTURAL_METHODS } from '../../vm/builtins/structural.ts';
 import { eachOperand, OP_NAMES } from '../../vm/bytecode/opcodes.ts';
 import { LabelTable } from '../../vm/labels/table.ts';
 import { run } from '../support/run.ts';
-import { FILES, FORMS, PRELUDE, programOf, SECRETS } from './programs.ts';
+import { FILES, FORMS, PRELUDE, programOf, SECRETS, TOOL_FORMS } from './programs.ts';
 import { resultsOf } from './support.ts';
 
 const isSlow = ({ text }) => /\b(?:cmd|sh|py|box|file)\b/.test(text);
@@ -54,6 +54,11 @@ test('each form alone, with the secret in each of its places', async () => {
     const alone = DEFAULT_FORMS.map((form) => ({ form, picks: [0, 1, 2, 3].map((hole) => (hole === place ? 0 : 1)) }));
     expect(await leaksOf(alone, [SECRETS[place], SECRETS[place + 1]])).toEqual([]);
   }
+});
+
+test.each([0, 1])('each form that uses an MCP server or an agent, with the secret in place %i', async (place) => {
+  const alone = TOOL_FORMS.map((form) => ({ form, picks: [0, 1].map((hole) => (hole === place ? 0 : 1)) }));
+  expect(await leaksOf(alone, ['a', 'bb'])).toEqual([]);
 });
 
 test('generated programs', () => fc.assert(property(QUICK, 14), { seed: 1, numRuns: 400 }));

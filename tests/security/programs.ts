@@ -1,4 +1,5 @@
 // Generates programs from forms. In a form, $t, $n, $l and $o stand for an earlier text, number, list and object.
+import { agentNamed } from '../support/mcp.ts';
 
 export const SECRETS = ['a', 'bb', '', 'b,a', '0', '[1]'];
 
@@ -42,6 +43,7 @@ var @l0 = ["x", @t0, "y"]
 var @l1 = ["b", "a"]
 var @o0 = { a: @t0, bb: "y" }
 var @o1 = { a: "x", bb: "z" }
+var tools @kit = { same: @same, pair: { mlld: @pair, bind: { y: "bound" } }, early: @early }
 `;
 
 const BY_RESULT = {
@@ -77,6 +79,10 @@ const BY_RESULT = {
     'when [ ($t == "a" ? $o : "text").a => "has"; * => "lacks" ]',
     '@pair($t, $n)',
     '@early($t, $t)',
+    '@kit.pair($t)',
+    '@kit.early({ y: $t, x: $t })',
+    '@kit.early({ x: "x", y?: $t })',
+    '@kit[$t == "a" ? "same" : "pair"]($t)',
     '@wrap($t)',
     '@page($t)',
     '@careful($t)',
@@ -189,6 +195,18 @@ export const FORMS = [
   ...NEED_STRICT.map(([type, text]) => ({ type, text, needsStrict: true })),
 ];
 
+/** These start an MCP server or open an endpoint, so they are kept apart, with what they need before them. */
+export const TOOL_FORMS = [
+  '@remoteWrap($t)',
+  '@remoteWrap({ x: $n })',
+  '@agent("p", { tools: [@pair], steps: [["pair", { x: $t, y: $n }]] })[0]',
+  '@agent("p", { tools: [new @pair($t)], steps: [["pair", { y: "y" }]] })[0]',
+  '@agent("p", { tools: [@fails], steps: [["fails", { x: $t }]] })[0]',
+  '@agent("p", { tools: $t == "a" ? [@same] : [@pair], steps: [["same", { x: "x" }]] })[0]',
+].map((text) => ({ type: 't', text, needsStrict: false }));
+
+const TOOLS_PRELUDE = `import tools { @wrap as @remoteWrap } from mcp "./lib.mld"\n${agentNamed()}`;
+
 /** Each step defines a variable from a form. Its `picks` choose the earlier variables, 0 being the first of a type. */
 export function programOf(steps, isStrict) {
   const earlier = Object.fromEntries(['t', 'n', 'l', 'o'].map((type) => [type, [true, false]]));
@@ -202,7 +220,8 @@ export function programOf(steps, isStrict) {
     });
     return { name: `${form.type}${earlier[form.type].push(usesSecret) - 1}`, text, usesSecret };
   });
-  const body = results.map(({ name, text }) => `var @${name} = ${text}`).join('\n');
+  const needed = steps.some(({ form }) => TOOL_FORMS.includes(form)) ? TOOLS_PRELUDE : '';
+  const body = needed + results.map(({ name, text }) => `var @${name} = ${text}`).join('\n');
   return {
     results,
     source: (secret) => `${isStrict ? 'policy @strict = { flow: "strict" }' : ''}${PRELUDE(secret)}${body}`,

@@ -29,6 +29,8 @@ export interface Prototype {
   /** What its body is: `cmd`, a language, `template` or `exe`. Results are marked `src:` and this. */
   body: string;
   description: string | null;
+  /** The parameters that say where it acts, which a rule that asks for proof looks at. */
+  controlArgs?: string[];
   /** Where it is declared in the source. */
   at: number;
   entry: number;

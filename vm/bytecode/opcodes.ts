@@ -129,6 +129,7 @@ export const OPCODES = {
   Workspace: op(['global'], 'Bind the name to a new workspace, unless it is defined', NONE),
   File: op(['src', 'src', 'name'], 'Write one `file`, a list of `files`, or the files of a `git` repository', 'go with the data'),
   Checkpoint: op(['src', 'src'], 'Begin a named checkpoint, with its options', NONE),
+  Tools: op(['dst', 'src', 'name'], 'Check an object of tools, and make it the collection of this name', PER_ELEMENT),
 } as const;
 
 export type OpName = keyof typeof OPCODES;

@@ -84,7 +84,7 @@ export type LoadSpec = {
 export type OutputSpec = { append: boolean; format: string | null; to: 'path' | 'environment' | 'stdout' | 'stderr' };
 
 export type ImportSpec = {
-  from: 'path' | 'reference' | 'node';
+  from: 'path' | 'reference' | 'node' | 'mcp';
   type: string | null;
   /** The names asked for, which host data needs in order to look them up. */
   names: string[];

@@ -6,6 +6,7 @@ import { Attempt } from '../gate/passage.ts';
 import { printAside } from '../instructions/output.ts';
 import { entering } from '../labels/changes.ts';
 import { Closure } from '../module.ts';
+import { Tool } from '../tools/tool.ts';
 import { callStack } from '../unwind.ts';
 import { joinAll } from '../values/containers.ts';
 import { textOf } from '../values/text.ts';
@@ -130,6 +131,7 @@ export class CheckpointedCall {
   private identity(): string {
     const opaque = (value: Opaque): Json => {
       if (value instanceof Closure) return { $type: 'function', ...this.nameOf(value) };
+      if (value instanceof Tool) return { $type: 'tool', ...this.nameOf(value.closure) };
       if (value instanceof Workspace) return { $type: 'workspace', id: value.id };
       throw new NotData();
     };

@@ -1,5 +1,7 @@
 // An operation in the words that guards, hooks and policies use for it. It is the same however the script wrote it.
+
 import type { Fiber } from '../fiber.ts';
+import type { Closure } from '../module.ts';
 import { commandLabels } from '../policy/programs.ts';
 import { isStreamed } from '../streaming/options.ts';
 import { framesOf } from '../unwind.ts';
@@ -27,18 +29,22 @@ const TYPES: Readonly<Record<OperationKind, string>> = {
   log: 'log',
   define: 'var',
   model: 'run',
+  mcp: 'run',
   fetch: 'fetch',
+  reply: 'run',
 };
 
 /** The operations that reach outside the script. */
-export const ACTS: readonly OperationKind[] = ['command', 'code', 'native', 'model', 'write', 'fetch'];
+export const ACTS: readonly OperationKind[] = ['command', 'code', 'native', 'model', 'write', 'mcp', 'fetch', 'reply'];
 
 const STREAMABLE: readonly OperationKind[] = ['command', 'code', 'model'];
 
 function labelsOf({ kind, name, callee }: Pick<Operation, 'kind' | 'name' | 'callee'>, reach?: Reach): string[] {
   switch (kind) {
-    case 'call':
-      return [...(callee?.labels ?? []), `op:named:${name?.toLowerCase()}`, 'op:exe'];
+    case 'call': {
+      const { labels, toolNames, name: declared } = callee as Closure;
+      return [...labels, ...[...toolNames, declared].map((each) => `op:named:${each.toLowerCase()}`), 'op:exe'];
+    }
     case 'command':
       return ['op:cmd', ...(reach?.programs ?? []).flatMap(commandLabels), 'op:run'];
     case 'code':
@@ -47,6 +53,10 @@ function labelsOf({ kind, name, callee }: Pick<Operation, 'kind' | 'name' | 'cal
       return ['op:node', 'op:run'];
     case 'model':
       return [`op:model:${name}`, 'op:model', 'op:run'];
+    case 'mcp':
+      return [`op:mcp:${reach?.tool?.join(':')}`, 'op:mcp', 'op:run'];
+    case 'reply':
+      return ['op:reply', 'op:run'];
     case 'write':
       return [`op:${name}`, 'op:output'];
     default:
@@ -56,14 +66,14 @@ function labelsOf({ kind, name, callee }: Pick<Operation, 'kind' | 'name' | 'cal
 
 export function describe(
   fiber: Fiber,
-  operation: Pick<Operation, 'kind' | 'name' | 'callee'>,
+  operation: Pick<Operation, 'kind' | 'name' | 'callee' | 'within'>,
   reach?: Reach,
 ): Description {
-  const { kind, name = null, callee } = operation;
+  const { kind, name = null, callee, within } = operation;
   const streams = STREAMABLE.includes(kind) && isStreamed(fiber);
   const labels = [...new Set(labelsOf(operation, reach)), ...(streams ? ['op:stream'] : [])];
   const inherited = ACTS.includes(kind)
-    ? [...new Set(Array.from(framesOf(fiber), ({ closure }) => closure.labels).flat())]
+    ? [...new Set([within?.labels ?? [], ...Array.from(framesOf(fiber), ({ closure }) => closure.labels)].flat())]
     : [];
   const body = callee && !['exe', 'template'].includes(callee.prototype.body) ? [`op:${callee.prototype.body}`] : [];
   const all = [...inherited, ...labels, ...body];
@@ -71,13 +81,15 @@ export function describe(
     type: kind === 'write' ? name : TYPES[kind],
     subtype: kind === 'call' ? null : kind,
     name,
-    named: callee ? `op:named:${callee.name.toLowerCase()}` : null,
+    named: callee ? `op:named:${callee.publicName.toLowerCase()}` : null,
     labels: all,
     opLabels: all.filter((label) => label.startsWith('op:')),
     command: reach?.programs?.map((words) => words.join(' ')).join(' | ') ?? null,
     target: (reach?.writes ?? reach?.reads)?.[0] ?? null,
   };
-  return { view, labels, inherited };
+  // A policy may also name a tool by its key alone.
+  const keys = callee?.toolNames.filter((key) => !key.includes(':')) ?? [];
+  return { view, labels, inherited: [...inherited, ...keys] };
 }
 
 /** For a message or the ledger, so it holds none of the script's data. */
@@ -94,6 +106,10 @@ export function titleOf({ kind, name }: Operation): string {
       return 'run node';
     case 'model':
       return `model ${name}`;
+    case 'mcp':
+      return `mcp ${name}`;
+    case 'reply':
+      return `reply of ${name}`;
     case 'write':
       return String(name);
     default:

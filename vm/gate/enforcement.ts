@@ -1,5 +1,7 @@
 // Asks the policy about an operation: first whether it can be done at all, then whether these labels may reach it.
+
 import { isAbsolute } from 'node:path';
+import type { Context } from '../context.ts';
 import type { Fiber, Routine } from '../fiber.ts';
 import { provisionsOf } from '../instructions/credentials.ts';
 import { projectRoot } from '../instructions/names.ts';
@@ -11,11 +13,13 @@ import {
   keychainObjection,
   languageObjection,
   requestObjection,
+  serverObjection,
   shellTextObjection,
   toolObjection,
 } from '../policy/capabilities.ts';
 import { proofObjections } from '../policy/flow.ts';
 import type { Objection, Policy } from '../policy/policy.ts';
+import { ToolContext } from '../tools/agent.ts';
 import type { Labelled } from '../values/value.ts';
 import { Denial, type Refusal } from './denial.ts';
 import type { Operation, Reach } from './gate.ts';
@@ -50,6 +54,7 @@ function* filesObjection(
 }
 
 function executorObjection(policy: Policy, { kind, name }: Operation, reach: Reach): Objection | undefined {
+  if (kind === 'command' && reach.tool) return serverObjection(policy, reach.tool[0], reach.programs ?? []);
   if (kind === 'command') return commandObjection(policy, reach.programs ?? [], reach.hidesPrograms ?? false);
   if (kind === 'native') return languageObjection(policy, 'node');
   if (kind !== 'code') return undefined;
@@ -67,7 +72,7 @@ function* capabilityObjection(
   const project = fromKeychain.length > 0 ? yield* fiber.ask({ kind: 'projectName' }) : null;
   return (
     executorObjection(policy, operation, reach) ??
-    (tool && toolObjection(policy, ...tool)) ??
+    (tool?.[1] === undefined ? undefined : toolObjection(policy, tool[0], tool[1])) ??
     hosts.map((host) => requestObjection(policy, host)).find(Boolean) ??
     fromKeychain.map((credential) => keychainObjection(policy, credential, project)).find(Boolean) ??
     (yield* filesObjection(fiber, policy, reads, false)) ??
@@ -88,12 +93,12 @@ export function* capabilityRefusal(
   return undefined;
 }
 
-/** A call that a guard excused from a rule is excused from that rule for as long as it runs. */
+/** A call that a guard excused from a rule is excused from that rule for as long as it runs. Its agent's tools are not. */
 function wasExcused({ context }: Fiber, { fragment, reason }: Objection): boolean {
   const isSame = (other: Objection): boolean => other.fragment === fragment && other.reason === reason;
-  return (
-    context.nearest((each) => (each instanceof Attempt && each.passage.excused?.some(isSame)) || undefined) ?? false
-  );
+  const excuses = (each: Context): true | undefined =>
+    (each instanceof Attempt && each.passage.excused?.some(isSame)) || undefined;
+  return context.nearest((each) => (each instanceof ToolContext ? false : excuses(each))) ?? false;
 }
 
 export function flowRefusal(
@@ -102,12 +107,13 @@ export function flowRefusal(
   { credentials, callee }: Operation,
   isExcused = false,
 ): Refusal | undefined {
-  const { fiber, scope, inputs, params } = passage;
+  const { fiber, scope, inputs } = passage;
   const { table } = fiber;
   // A credential is a secret that goes in, though it does not label what comes out.
   const labels = [...inputs.map(({ label }) => label), ...(credentials?.length ? [table.supposed(['secret'])] : [])];
   const objections = labels.flatMap((label) => plan.about(label).objections);
-  if (callee && plan.needsProof) objections.push(...proofObjections(scope.policy, table, params, inputs, plan.targets));
+  if (callee && plan.needsProof)
+    objections.push(...proofObjections(scope.policy, table, callee.prototype, inputs, plan.targets));
   if (isExcused) passage.excused = objections;
   return refusalOf(
     'POLICY_LABEL_FLOW_DENIED',

@@ -19,7 +19,9 @@ export const Kind = {
   log: 256,
   define: 512,
   model: 1024,
+  mcp: 4096,
   fetch: 8192,
+  reply: 16384,
 } as const;
 
 /** The bit of a scope that has hooks on loops. A pass is not an operation, and no guard can refuse one. */
@@ -38,8 +40,8 @@ export interface Reach {
   reads?: string[];
   writes?: string[];
   hosts?: string[];
-  /** An MCP tool. */
-  tool?: [server: string, name: string];
+  /** An MCP server that is being started, or one of its tools. */
+  tool?: [server: string, name?: string];
 }
 
 export interface Operation {
@@ -51,6 +53,8 @@ export interface Operation {
   calleeLabel?: LabelId;
   /** It is the whole body of the function that is running. */
   isBody?: boolean;
+  /** A function that it is part of, though that is not on its stack. */
+  within?: Closure;
   credentials?: Credential[];
   inputs: Labelled[];
   /** Both take the inputs anew, since a hook or a guard may replace them. */

@@ -24,7 +24,7 @@ import type { Phase, Plan, Watcher } from './plan.ts';
 import { noteCall, type SecurityScope } from './scope.ts';
 
 /** The operations that bring data in. */
-const FETCHES: readonly OperationKind[] = ['command', 'code', 'native', 'model', 'load'];
+const FETCHES: readonly OperationKind[] = ['command', 'code', 'native', 'model', 'mcp', 'load'];
 
 const NO_RULING: Ruling = {};
 

@@ -80,7 +80,7 @@ export class SecurityScope implements Scope, Declarations {
   private planOfCall(fiber: Fiber, callee: Closure): Plan {
     let plan = this.plans.get(callee);
     if (!plan) {
-      const description = describe(fiber, { kind: 'call', name: callee.name, callee });
+      const description = describe(fiber, { kind: 'call', name: callee.publicName, callee });
       plan = new Plan(fiber.table, this.policy, this.watchers, description, callee.labels.length > 0);
       this.plans.set(callee, plan);
     }
@@ -89,5 +89,5 @@ export class SecurityScope implements Scope, Declarations {
 }
 
 export function noteCall({ run: { calls } }: Fiber, callee: Closure): void {
-  if (calls.length < MAX_CALLS_LISTED) calls.push(callee.name);
+  if (calls.length < MAX_CALLS_LISTED) calls.push(callee.publicName);
 }

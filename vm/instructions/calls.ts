@@ -6,16 +6,20 @@ import type { Fiber, Routine } from '../fiber.ts';
 import { gate } from '../gate/gate.ts';
 import { ModelApi } from '../models/call.ts';
 import { Closure } from '../module.ts';
+import { invokeLlm } from '../tools/bridge.ts';
+import { isCollection, unknownTool } from '../tools/collection.ts';
+import { RemoteCall } from '../tools/remote.ts';
+import { toolOf } from '../tools/tool.ts';
 import { readKey } from '../values/access.ts';
 import { joinAll } from '../values/containers.ts';
-import { Box, Callable, dataOf, Handle, isDict, type Labelled, typeOf } from '../values/value.ts';
+import { Box, Callable, type Dict, dataOf, Handle, isDict, type Labelled, typeOf } from '../values/value.ts';
 import type { Instructions } from './instruction.ts';
 import { notExecutable } from './misuse.ts';
 import { useHandle } from './native.ts';
 import { callPython, PythonFunction } from './python-imports.ts';
 
 /** A function with its first arguments already given, as `new @f(x)` makes. */
-class Partial extends Callable {
+export class Partial extends Callable {
   readonly name: string;
   readonly params: readonly string[];
 
@@ -35,11 +39,14 @@ export function call(fiber: Fiber, callee: Labelled, args: Labelled[], isStage =
   if (target instanceof Closure) {
     return gate(fiber, {
       kind: 'call',
-      name: target.name,
+      name: target.publicName,
       callee: target,
       calleeLabel: callee.label,
       inputs: args,
-      perform: (inputs) => fiber.invoke(target, inputs, callee.label, isStage),
+      perform: (inputs) =>
+        target.isLlm
+          ? invokeLlm(fiber, target, inputs, callee.label, isStage)
+          : fiber.invoke(target, inputs, callee.label, isStage),
     });
   }
   if (target instanceof Builtin) {
@@ -52,6 +59,9 @@ export function call(fiber: Fiber, callee: Labelled, args: Labelled[], isStage =
   if (target instanceof Handle) return useHandle(fiber, 'call', callee, args);
   if (target instanceof ModelApi) return target.call(fiber, args);
   if (target instanceof PythonFunction) return callPython(fiber, target, callee.label, args);
+  if (target instanceof RemoteCall) return target.call(fiber, args);
+  const tool = toolOf(target);
+  if (tool) return tool.call(fiber, callee.label, args, isStage);
   throw notExecutable(fiber, target);
 }
 
@@ -80,9 +90,13 @@ export const calls: Instructions = {
     const isBuiltin = METHODS.has(name);
     if (data instanceof Handle && !METHODS.get(name)?.any) return useHandle(fiber, 'call', receiver, args, name);
     const members = data instanceof Callable ? data.members : data;
-    const isOwn = isDict(members) && Object.hasOwn(members, name) && (!isBuiltin || members[name] instanceof Callable);
+    const isOwn =
+      isDict(members) &&
+      Object.hasOwn(members, name) &&
+      (!isBuiltin || members[name] instanceof Callable || isCollection(members));
     const isNamespace = receiver.value instanceof Box && receiver.value.origin?.missing !== undefined;
     if (isOwn || (isNamespace && !isBuiltin)) return call(fiber, readKey(fiber.table, receiver, name), args);
+    if (!isBuiltin && isCollection(data)) throw unknownTool(data as Dict, name);
     return callBuiltinMethod(fiber.table, receiver, name, args);
   },
 };

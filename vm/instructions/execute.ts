@@ -1,6 +1,7 @@
 import { OP_NAMES, OPERANDS } from '../bytecode/opcodes.ts';
 import { checkpoints } from '../checkpoints/call.ts';
 import type { Fiber } from '../fiber.ts';
+import { collections } from '../tools/collection.ts';
 import type { Labelled } from '../values/value.ts';
 import { boxes } from './boxes.ts';
 import { calls } from './calls.ts';
@@ -36,6 +37,7 @@ function gather(): Implementation[] {
     signing,
     boxes,
     checkpoints,
+    collections,
   ];
   const all: Instructions = Object.assign({}, ...families);
   return OP_NAMES.map((name) => all[name] as Implementation);

@@ -11,6 +11,7 @@ import type { LabelId } from '../labels/table.ts';
 import { Closure } from '../module.ts';
 import { isStreamed } from '../streaming/options.ts';
 import { Stream } from '../streaming/stream.ts';
+import { showAgent, withAnswers } from '../tools/agent.ts';
 import { locate } from '../unwind.ts';
 import { joinAll } from '../values/containers.ts';
 import { parseIfContainer, parseIfJson, textOf } from '../values/text.ts';
@@ -45,7 +46,9 @@ function* runProcess(
   known: LabelId,
   stream: Stream | undefined,
 ): Routine<[ProcessResult, LabelId]> {
-  const labelOf = ({ labels = [] }: ProcessResult): LabelId => fiber.table.join(known, fiber.table.of(labels));
+  const labelOf = ({ labels = [] }: ProcessResult): LabelId =>
+    withAnswers(fiber, fiber.table.join(known, fiber.table.of(labels)));
+  showAgent(fiber, known);
   const result = yield* stream
     ? stream.read<ProcessResult>({
         label: known,

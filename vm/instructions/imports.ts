@@ -16,6 +16,7 @@ import { MODEL_LIBRARY, modelLibrary } from '../models/library.ts';
 import { type Cell, Module } from '../module.ts';
 import { PolicyValue } from '../policy/policy.ts';
 import { runTopLevel } from '../run.ts';
+import { importTools } from '../tools/remote.ts';
 import { revealing } from '../unwind.ts';
 import { readKey } from '../values/access.ts';
 import { covered, entriesOf, objectOf } from '../values/containers.ts';
@@ -58,7 +59,7 @@ function namespaceOf(fiber: Fiber, entries: [string, Labelled][], path: string, 
   return { value: Box.withOrigin(value, { missing, display }), label };
 }
 
-function exportsOf(module: Module): [string, Labelled][] {
+export function exportsOf(module: Module): [string, Labelled][] {
   const cells =
     module.chunk.exports?.map(([name, local]): [string, Cell] => {
       const cell = module.cell(local);
@@ -278,6 +279,7 @@ function* importedValue(fiber: Fiber, namespace: Labelled, name: Labelled, from:
 
 export const imports: Instructions = {
   *Import(fiber, specifier, options, spec: ImportSpec) {
+    if (spec.from === 'mcp') return yield* importTools(fiber, specifier, options, spec);
     checkImportType(textOf(specifier.value), spec);
     if (spec.from === 'node') return yield* importNative(fiber, specifier);
     const python = PYTHON_PACKAGE.exec(textOf(specifier.value));
@@ -321,9 +323,9 @@ export const imports: Instructions = {
     return undefined;
   },
 
-  Template(fiber, path, { name, params, types, labels, description }) {
+  Template(fiber, path, { name, params, types, labels, description, controlArgs }) {
     return importFile(fiber, path, { from: 'path', type: 'template', names: [], params }, function* (found) {
-      return templateFunction(fiber, found as Code, { name, types, labels, description });
+      return templateFunction(fiber, found as Code, { name, types, labels, description, controlArgs });
     });
   },
 };

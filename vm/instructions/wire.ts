@@ -1,8 +1,11 @@
 // Values on their way to and from JavaScript, and calls back from it.
+
 import type { Fiber, Routine } from '../fiber.ts';
 import type { CodeResult, Request, Wire } from '../host.ts';
 import type { LabelId } from '../labels/table.ts';
 import type { Stream } from '../streaming/stream.ts';
+import { showAgent, withAnswers } from '../tools/agent.ts';
+import { revealing } from '../unwind.ts';
 import { readAllMeta } from '../values/metadata.ts';
 import { hasOwnText, parseIfContainer, textOf } from '../values/text.ts';
 import {
@@ -59,18 +62,22 @@ export class Trip {
     const { fiber } = this;
     const callBack = this.callbacks.length > 0 ? this.callBack.bind(this) : undefined;
     let result: CodeResult;
+    showAgent(fiber, this.label);
     try {
       result = yield* stream
         ? stream.read<CodeResult>({
             label: this.label,
             mayGainLabels: callBack !== undefined,
             ask: (emit) => fiber.ask(request, { emit, callBack }),
-            outputOf: ({ stdout }) => ({ text: stdout, label: this.label }),
+            outputOf: ({ stdout }) => ({ text: stdout, label: withAnswers(fiber, this.label) }),
           })
         : fiber.ask(request, callBack && { callBack });
+    } catch (error) {
+      throw revealing(fiber, error, withAnswers(fiber, 0));
     } finally {
       for (const child of this.children) child.cancel();
     }
+    this.label = withAnswers(fiber, this.label);
     const isLogTheResult = request.kind === 'js' && 'scalar' in result.value && result.value.scalar === undefined;
     const chatter = (isLogTheResult || stream?.hasPrinted ? '' : result.stdout) + result.stderr;
     if (chatter !== '') yield* printAside(fiber, { value: chatter, label: this.label });
@@ -85,6 +92,7 @@ export class Trip {
         (outcome) => {
           const { label } = 'error' in outcome ? outcome.error : outcome.result;
           this.label = this.fiber.table.join(this.label, label);
+          showAgent(this.fiber, label);
           if ('error' in outcome) reject(outcome.error);
           else resolve(this.toWire(outcome.result));
         },

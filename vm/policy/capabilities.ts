@@ -91,7 +91,7 @@ export function toolObjection(policy: Policy, server: string, tool: string): Obj
     policy,
     'mcp',
     (pattern) => covers(pattern, `${server}:${tool}`),
-    `MCP tool '${server}:${tool}' denied by policy`,
+    `MCP tool '${fromData(server)}:${tool}' denied by policy`,
   );
 }
 
@@ -127,6 +127,18 @@ function withoutBlanketDenial(policy: Policy): Policy {
     deny: each.deny.filter(({ kind, pattern }) => kind !== 'cmd' || pattern !== '*'),
   }));
   return Object.assign(Object.create(policy), { fragments });
+}
+
+/** A server may start if one of its tools may be called. Its command needs no `cmd` entry, but can be denied like any. */
+export function serverObjection(policy: Policy, server: string, programs: string[][]): Objection | undefined {
+  const matches: Matcher = (pattern, denies) =>
+    covers(pattern, server) || (!denies && pattern.startsWith(`${server}:`));
+  const started = programs.flatMap(withLaunched);
+  return (
+    refusedBy(policy, 'mcp', matches, `MCP server '${fromData(server)}' denied by policy`) ??
+    firstOf(started, (words) => programObjection(withoutBlanketDenial(policy), words)) ??
+    firstOf(started.filter(isShell), (words) => shellTextObjection(policy, words.slice(1).join('\n')))
+  );
 }
 
 export function commandObjection(policy: Policy, programs: string[][], hidesPrograms: boolean): Objection | undefined {

@@ -1,4 +1,5 @@
 // Which labels may reach which operations.
+import type { Prototype } from '../bytecode/chunk.ts';
 import type { LabelTable } from '../labels/table.ts';
 import { elementsOf } from '../values/containers.ts';
 import { dataOf, isNull, type Labelled } from '../values/value.ts';
@@ -94,21 +95,23 @@ function isProven(table: LabelTable, argument: Labelled, proofs: string[]): bool
 export const asksForProof = ({ fragments }: Policy, targets: string[]): boolean =>
   fragments.some(({ proofs }) => proofs.some(({ operation }) => bestOf([operation], targets)));
 
-/** A function with none of the parameters that a rule names must prove its first argument. */
+/** A function must prove its control arguments and those that a rule names or, if it has none, its first. */
 export function proofObjections(
   policy: Policy,
   table: LabelTable,
-  params: readonly string[],
+  { params, controlArgs = [] }: Prototype,
   args: Labelled[],
   targets: string[],
 ): Objection[] {
   return policy.fragments.flatMap((fragment) =>
     fragment.proofs.flatMap(({ operation, params: needs, stock }): Objection | never[] => {
       if (!bestOf([operation], targets)) return [];
-      const named = params.flatMap((name, index) =>
-        Object.hasOwn(needs, name) ? [{ index, proofs: needs[name] }] : [],
-      );
-      const checks = named.length > 0 ? named : [{ index: 0, proofs: Object.values(needs)[0] ?? [] }];
+      const usual = Object.values(needs)[0] ?? [];
+      const named = params.flatMap((name, index) => {
+        if (Object.hasOwn(needs, name)) return { index, proofs: needs[name] };
+        return controlArgs.includes(name) ? { index, proofs: usual } : [];
+      });
+      const checks = named.length > 0 ? named : [{ index: 0, proofs: usual }];
       const failed = checks.find(({ index, proofs }) => index < args.length && !isProven(table, args[index], proofs));
       if (!failed) return [];
       const wanted = failed.proofs

@@ -84,6 +84,8 @@ export function clearanceOf(
   // An option such as `guards: false` ends before the result is printed, so every enclosing scope has a say.
   const scopes = [...new Set(contexts.map(({ scope }) => scope))];
   const all: Outline[] = use === 'define' ? [...sinks, { kind: 'define', inputs: [] }] : sinks;
-  const isIgnored = scopes.every((scope) => all.every((sink) => ignores(fiber, scope, sink, label, use === 'unknown')));
+  // An agent's output gains the labels of its tools' answers as it goes.
+  const mayGainAny = use === 'unknown' || fiber.context.agent !== undefined;
+  const isIgnored = scopes.every((scope) => all.every((sink) => ignores(fiber, scope, sink, label, mayGainAny)));
   return { label, isClear: isIgnored && !isHooked && !conflict, conflict };
 }

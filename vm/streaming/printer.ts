@@ -1,9 +1,11 @@
 // Prints one stream on a fiber of its own, while the fiber that asked for it waits for the result.
+
 import { Context } from '../context.ts';
 import type { MlldError } from '../errors.ts';
 import type { Fiber, Routine } from '../fiber.ts';
 import { write } from '../instructions/output.ts';
 import type { LabelId } from '../labels/table.ts';
+import { withAnswers } from '../tools/agent.ts';
 import { type Labelled, NULL } from '../values/value.ts';
 import type { Decoder, Piece } from './decoder.ts';
 import type { StreamPart, StreamSettings } from './effects.ts';
@@ -127,7 +129,8 @@ export class Printer {
 
   private *flush(child: Fiber): Routine<void> {
     const { writes, json, parts } = this;
-    const { label, isWatched, jsonPath: path } = this.display;
+    const { isWatched, jsonPath: path } = this.display;
+    const label = withAnswers(child, this.display.label);
     this.writes = [];
     this.json = '';
     this.parts = [];

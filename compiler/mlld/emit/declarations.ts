@@ -14,6 +14,7 @@ import { Emitter, type Observer, type Place, tolerating, type Unit } from './emi
 import { constantOf, operand, operands } from './expressions.ts';
 import { hidden } from './loops.ts';
 import { emitSecurityDeclaration } from './security.ts';
+import { controlArgsOf, emitCollection, emitImportedTools } from './tools.ts';
 
 const RESERVED = ['now', 'root', 'base', 'mx', 'debug', 'keychain'];
 const NO_LABELS: string[] = [];
@@ -127,25 +128,28 @@ function bodyKindOf(body: Node): string {
   return isText ? 'template' : 'exe';
 }
 
-/** Takes `description` off the body's options. */
-function documented(body: Node): { body: Node; description: string | null } {
+/** Takes the options that describe the function off its body. */
+function documented(body: Node): { body: Node; description: string | null; controls?: Node } {
   if (body.kind !== 'with') return { body, description: null };
-  const entry = body.options.find((each) => keyOf(each) === 'description');
-  const options = body.options.filter((each) => each !== entry);
+  const [entry, controls] = ['description', 'controlArgs'].map((key) =>
+    body.options.find((each) => keyOf(each) === key),
+  );
+  const options = body.options.filter((each) => each !== entry && each !== controls);
   const description = entry?.value.kind === 'literal' ? String(entry.value.value) : null;
-  return { body: options.length > 0 ? { ...body, options } : body.value, description };
+  return { body: options.length > 0 ? { ...body, options } : body.value, description, controls: controls?.value };
 }
 
 function emitExe(outer: Emitter, exe: Node<'exe'>): void {
   const { name, labels, at } = exe;
-  const { body, description } = documented(exe.body);
+  const { body, description, controls } = documented(exe.body);
   // `exe @url = new @URL(…)` names the object itself.
   if (body.kind === 'new' && exe.params.length === 0) return define(outer, exe, name, operand(outer, body), labels);
   const params = exe.params.map((param) => param.name);
   const twice = params.find((param, index) => params.indexOf(param) !== index);
   if (twice) throw syntaxError(`the parameter '${twice}' is named twice`, at);
   const types = exe.params.map(({ type }) => type);
-  const signature = { name, params, types, labels, body: bodyKindOf(body), description, at };
+  const signature: Signature = { name, params, types, labels, body: bodyKindOf(body), description, at };
+  if (controls) signature.controlArgs = controlArgsOf(controls, params);
   if (body.kind === 'templateFile') {
     const closure = outer.allocate();
     noteDependency(outer, body.path, { from: 'path', type: 'template', names: [], params });
@@ -218,6 +222,14 @@ function emitImport(e: Emitter, each: Node<'import'>): void {
   const names = importedNames(each);
   const star = names.find(({ alias }) => alias === '*');
   if (star) throw syntaxError('Wildcard imports must have an alias', star.at, 'Write: import { * as @name } from …');
+  if (via === 'mcp')
+    return bindNames(
+      e,
+      names,
+      emitImportedTools(e, each),
+      words.filter((word) => word !== 'tools'),
+      'mcp',
+    );
   if (via !== undefined && via !== 'node') throw syntaxError(`there is no import from '${via}'`, each.source.at);
   const specifier = specifierOf(e, each.source);
   const written = specifier.kind === 'literal' ? String(specifier.value) : 'a computed path';
@@ -234,9 +246,18 @@ function emitImport(e: Emitter, each: Node<'import'>): void {
   const namespace = e.allocate();
   const [path, given] = operands(e, [specifier, node('object', each, { entries: options })]);
   e.emit(each.source, 'Import', namespace, path, given, spec);
-  const labels = words.filter((word) => word !== type);
+  bindNames(
+    e,
+    names,
+    namespace,
+    words.filter((word) => word !== type),
+    written,
+  );
+}
+
+function bindNames(e: Emitter, names: ImportedName[], namespace: number, labels: string[], from: string): void {
   for (const { name, alias, at } of names) {
-    e.emit({ at }, 'Bind', e.unit.chunk.global(alias), namespace, e.constant(name), { labels, from: written });
+    e.emit({ at }, 'Bind', e.unit.chunk.global(alias), namespace, e.constant(name), { labels, from });
     e.unit.defined.add(alias);
   }
 }
@@ -262,7 +283,11 @@ export function emitDeclaration(e: Emitter, each: Node): void {
     throw syntaxError(`\`${each.kind === 'shadow' ? 'exe' : each.kind}\` cannot be used inside blocks`, each.at, hint);
   }
   const { chunk } = e.unit;
-  if (each.kind === 'var') define(e, each, each.name, operand(e, boundValue(each.value)), each.labels, each.value);
+  if (each.kind === 'var' && each.labels.includes('tools')) {
+    const labels = each.labels.filter((label) => label !== 'tools');
+    define(e, each, each.name, emitCollection(e, each, boundValue(each.value)), labels);
+  } else if (each.kind === 'var')
+    define(e, each, each.name, operand(e, boundValue(each.value)), each.labels, each.value);
   else if (each.kind === 'exe') emitExe(e, each);
   else if (each.kind === 'import') emitImport(e, each);
   else if (each.kind === 'checkpoint') emitCheckpoint(e, each);

@@ -121,6 +121,8 @@ function emitValue(e: Emitter, value: Node, dst: number, isLenient: boolean): un
       return emitExecutor(e, value, dst);
     case 'run':
       return emitRun(e, value, dst);
+    case 'mcp':
+      throw syntaxError('a server gives a collection of tools', value.at, 'Write: var tools @name = mcp "…"');
     case 'with':
       return emitWith(e, value, dst);
     case 'pipeline':

@@ -151,7 +151,7 @@ Unary ->
   | "-" Unary                                  {% ([t, right]) => node('group', t, { value: node('binary', t, { operator: '-', left: literal(t, 0), right }) }) %}
   | "stream" Unary                             {% ([t, value]) => build.streamed(t, value) %}
   | Prefix Unary                               {% ([t, value]) => node(t.type, t, { value }) %}
-Prefix -> "run" {% first %} | "new" {% first %} | "foreach" {% first %}
+Prefix -> "run" {% first %} | "new" {% first %} | "foreach" {% first %} | "mcp" {% first %}
 
 Postfix ->
     Primary                                    {% first %}

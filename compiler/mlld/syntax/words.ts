@@ -155,6 +155,7 @@ function scanHeaderWord(stream: TokenStream, word: string): boolean {
   return true;
 }
 
+const NAMES_SERVER = /mcp[ \t]+[@"'`[]/y;
 const NOTICE_FILE = /(?<=\bautoverify:\s*)template\s+["']/y;
 
 function isKeywordHere(stream: TokenStream, word: string): boolean {
@@ -164,6 +165,7 @@ function isKeywordHere(stream: TokenStream, word: string): boolean {
   if (word === 'with' && (EFFECTS.has(after ?? '') || after === 'allow' || after === 'box')) return true;
   if (VERDICTS.has(word)) return stream.startsStatement && stream.frames[0].keyword === 'guard';
   if (word === 'git') return after === '=' && stream.frame.keyword === 'files';
+  if (word === 'mcp') return after === '=' && matchAt(NAMES_SERVER, stream.source, stream.at) !== null;
   if (!stream.wantsOperand) return CONNECTIVES.has(word);
   if (after === 'RETURN' && SIGNALS.has(word)) return true;
   if (word === 'if' && after === 'else') return true;

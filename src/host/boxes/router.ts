@@ -14,7 +14,7 @@ type Answers = { [Kind in EffectKind]?: (request: Request<Kind>, channel: Channe
 
 /** What a box lets out as it is. A kind that is neither here nor answered below is refused, so a new one is safe. */
 const HARMLESS: ReadonlySet<string> = new Set(
-  'print sleep now root projectName stdin environment state audit signature import place download needs streaming streamed endpoint'.split(
+  'print sleep now root projectName stdin environment state audit signature import place download needs streaming streamed endpoint mcpCall'.split(
     ' ',
   ),
 );
@@ -23,6 +23,8 @@ const DESCRIPTIONS: Partial<Record<EffectKind, string>> = {
   js: 'js or node code',
   native: 'a Node import',
   clone: 'a git clone',
+  mcpStart: 'an MCP server',
+  toolEndpoint: 'an agent that is given mlld functions as tools',
   fetch: 'a download, which needs the network',
   model: 'a call to a model, which needs the network',
 };

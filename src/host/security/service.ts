@@ -11,7 +11,7 @@ import { MemoryLedger } from './memory-ledger.ts';
 import { isWorthRecording } from './recording.ts';
 import { Signatures } from './signatures.ts';
 
-type Executor = 'command' | 'sh' | 'py' | 'js';
+type Executor = 'command' | 'sh' | 'py' | 'js' | 'mcpStart';
 
 type LabelledWrite = Omit<Request<'write'>, 'kind' | 'text'>;
 

@@ -1,0 +1,145 @@
+// One running MCP server, and the client that talks to it over its standard input and output.
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioServerTransport as StreamTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import type { RequestOptions } from '@modelcontextprotocol/sdk/shared/protocol.js';
+import { type CallToolResult, ErrorCode, McpError } from '@modelcontextprotocol/sdk/types.js';
+import { execa } from 'execa';
+import { fromData, MlldError, messageOf } from '../../vm/errors.ts';
+import type { Listing } from '../../vm/tools/effects.ts';
+import { endGroup } from '../host/processes.ts';
+import { VERSION } from '../installation.ts';
+
+/** How much of a server's standard error goes into a message. */
+const MAX_ERROR_TAIL = 2000;
+
+/** How long a server has to leave by itself once its input has ended. */
+const GRACE_MS = 500;
+
+/** A list with more pages is taken to have no end. */
+export const MAX_PAGES = 1000;
+
+export interface ServerLaunch {
+  name: string;
+  argv: string[];
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+}
+
+/** How long to wait, and the variable that says so. */
+export interface Patience {
+  milliseconds: number;
+  variable: string;
+}
+
+export class Connection {
+  /** Its log may quote a secret that it was given. */
+  isLogSecret = false;
+  /** Why it can no longer be used. */
+  private fault: string | undefined;
+  private log = '';
+  private ending: Promise<void> | undefined;
+  private readonly client = new Client({ name: 'mlld', version: VERSION });
+  private readonly child;
+  private readonly transport: StreamTransport;
+  private readonly exited: Promise<void>;
+
+  constructor(private readonly launch: ServerLaunch) {
+    const { argv, cwd, env } = launch;
+    // It leads a process group, so that ending `npx` also ends the server that it started.
+    const options = {
+      cwd,
+      env,
+      extendEnv: false,
+      detached: true,
+      cleanup: false,
+      reject: false,
+      buffer: false,
+    } as const;
+    const child = execa(argv[0], argv.slice(1), options);
+    this.child = child;
+    child.stderr.setEncoding('utf8').on('data', (text) => {
+      this.log = (this.log + text).slice(-MAX_ERROR_TAIL);
+    });
+    // Whatever it started could hold its pipes open.
+    child.once('exit', () => void this.endGroup());
+    this.transport = new StreamTransport(child.stdout, child.stdin);
+    // The library passes over a line that is not a message, but gives up at one that is too long.
+    this.transport.onerror = ({ message }) => {
+      if (message.startsWith('ReadBuffer exceeded')) this.fault ??= 'sent a message past the maximum size of 10 MiB';
+    };
+    this.exited = child.then(({ exitCode, signal, code }) => {
+      if (exitCode !== undefined) this.fault ??= `exited with status ${exitCode}`;
+      else if (signal) this.fault ??= `was ended by ${signal}`;
+      else
+        this.fault ??= `could not be started (${code === 'ENOENT' ? `${fromData(argv[0])}: command not found` : code})`;
+      return this.transport.close();
+    });
+  }
+
+  get isAlive(): boolean {
+    return this.fault === undefined;
+  }
+
+  /** Shakes hands, and gives its tools from every page. */
+  open(patience: Patience): Promise<Listing[]> {
+    return this.attempt('while starting', patience, async (options) => {
+      await this.client.connect(this.transport, options);
+      const listings: Listing[] = [];
+      let cursor: string | undefined;
+      for (let page = 0; page === 0 || cursor; page++) {
+        if (page === MAX_PAGES) throw new Error(`its list of tools has more than ${MAX_PAGES} pages`);
+        const { tools, nextCursor } = await this.client.listTools(cursor ? { cursor } : undefined, options);
+        for (const { name, description = '', inputSchema } of tools)
+          listings.push({ name, description, inputSchema: inputSchema as Listing['inputSchema'] });
+        cursor = nextCursor;
+      }
+      return listings;
+    });
+  }
+
+  call(name: string, args: Record<string, unknown>, patience: Patience, signal: AbortSignal): Promise<CallToolResult> {
+    return this.attempt(`in a call of '${name}'`, patience, (options) => {
+      // A server that reports progress has not hung.
+      const patient = { ...options, signal, onprogress: () => {}, resetTimeoutOnProgress: true };
+      return this.client.callTool({ name, arguments: args }, undefined, patient) as Promise<CallToolResult>;
+    });
+  }
+
+  async close(): Promise<void> {
+    this.fault ??= 'was shut down';
+    this.child.stdin.end();
+    const timer = setTimeout(() => this.endGroup(), GRACE_MS);
+    await this.exited;
+    clearTimeout(timer);
+    await this.endGroup();
+  }
+
+  private async endGroup(): Promise<void> {
+    const { pid } = this.child;
+    if (pid !== undefined) await (this.ending ??= endGroup(pid));
+  }
+
+  private async attempt<Result>(
+    when: string,
+    { milliseconds, variable }: Patience,
+    action: (options: RequestOptions) => Promise<Result>,
+  ): Promise<Result> {
+    if (!this.isAlive) throw this.failure('MCP_SERVER', `${this.fault} before this call`);
+    try {
+      return await action({ timeout: milliseconds });
+    } catch (error) {
+      if (!this.isAlive && this.fault !== 'was shut down') throw this.failure('MCP_SERVER', `${this.fault} ${when}`);
+      if (error instanceof McpError && error.code === ErrorCode.RequestTimeout) {
+        const hint = `If it needs longer, set ${variable}.`;
+        throw this.failure('TIMEOUT', `gave no answer for ${milliseconds}ms ${when}`, hint);
+      }
+      throw this.failure('MCP_SERVER', `failed ${when} (${fromData(messageOf(error))})`);
+    }
+  }
+
+  private failure(code: string, what: string, hint?: string): MlldError {
+    const log = this.isLogSecret ? '' : this.log.trim();
+    const message = `The MCP server '${fromData(this.launch.name)}' ${what}${log && `: ${fromData(log)}`}`;
+    return new MlldError(code, message, { hint });
+  }
+}

@@ -1,0 +1,30 @@
+// The modules that `mlld mcp PATH` names.
+import { basename, dirname, join, resolve } from 'node:path';
+import { MlldError } from '../../vm/errors.ts';
+import { findProjectRoot, namesIn, statOf } from '../host/files.ts';
+
+const DEFAULT_FOLDER = 'llm/mcp';
+const MODULES = '**/*.{mld,mld.md}';
+const NOT_SERVED = ['**/node_modules/**', '**/*.test.{mld,mld.md}'];
+
+function matching(pattern: string, cwd: string, what: string): string[] {
+  const { globSync }: typeof import('tinyglobby') = require('tinyglobby');
+  const paths = globSync(pattern, { cwd, absolute: true, ignore: NOT_SERVED }).sort();
+  if (paths.length === 0) throw new MlldError('FILE_NOT_FOUND', `There are no mlld files in ${what}`);
+  return paths;
+}
+
+/** `written` is a file, a folder or a glob. */
+export function servedFiles(written: string | undefined): string[] {
+  const path = written === undefined ? join(findProjectRoot(process.cwd()), DEFAULT_FOLDER) : resolve(written);
+  const found = statOf(path);
+  if (found) return found.isDirectory() ? matching(MODULES, path, written ?? DEFAULT_FOLDER) : [path];
+  if (written === undefined) {
+    throw new MlldError('FILE_NOT_FOUND', `No module was named, and the project has no folder ${DEFAULT_FOLDER}`, {
+      hint: 'Write: mlld mcp tools.mld',
+    });
+  }
+  if (/[*?[{]/.test(written)) return matching(written, process.cwd(), written);
+  const near = { name: basename(path), candidates: namesIn(dirname(path)) };
+  throw new MlldError('FILE_NOT_FOUND', `File not found: ${written}`, { near });
+}

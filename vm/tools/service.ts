@@ -1,0 +1,70 @@
+// What `mlld mcp` serves of a module that has run, and one call of it by a client.
+import { MlldError } from '../errors.ts';
+import type { Fiber, Routine } from '../fiber.ts';
+import { gate } from '../gate/gate.ts';
+import { exportsOf } from '../instructions/imports.ts';
+import { fromUser } from '../instructions/names.ts';
+import type { Module } from '../module.ts';
+import type { Run } from '../run.ts';
+import { entriesOf } from '../values/containers.ts';
+import { Callable, type Dict, dataOf, type Labelled, NULL } from '../values/value.ts';
+import { isCollection } from './collection.ts';
+import { offerOf } from './offered.ts';
+import { answerCall, type Offer, type Outcome } from './outside-call.ts';
+
+/** Its exported functions or, if it has no `export`, those that it declares. */
+export function functionsOf(module: Module): Offer[] {
+  const isOwn = (name: string): boolean =>
+    module.chunk.exports !== null || module.cell(name)?.importedFrom === undefined;
+  return exportsOf(module).flatMap(
+    ([name, item]) => (dataOf(item.value) instanceof Callable && isOwn(name) && offerOf(item, name)) || [],
+  );
+}
+
+export function collectionOf({ table }: Run, module: Module, name: string): Offer[] | undefined {
+  const cell = module.cell(name);
+  if (cell?.value === undefined) return undefined;
+  if (isCollection(dataOf(cell.value))) return entriesOf(table, cell).flatMap(([, entry]) => offerOf(entry) ?? []);
+  throw new MlldError('USAGE', `@${name} is not a tool collection`, { hint: `Declare it as: var tools @${name} = …` });
+}
+
+/** A result leaves on standard output, so to the gate it is shown. */
+const shown = (fiber: Fiber, reply: Labelled): Routine<Labelled> =>
+  gate(fiber, {
+    kind: 'show',
+    inputs: [reply],
+    *perform([input]) {
+      return input;
+    },
+  });
+
+/** The arguments are input from whoever runs the script. `report` is told of a failure in full. */
+export function serveCall(
+  run: Run,
+  offer: Offer,
+  args: Dict,
+  signal: AbortSignal,
+  report: (error: MlldError) => void,
+): Promise<Outcome> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const fiber = run.afterwards(
+      function* (fresh) {
+        const outcome = yield* answerCall(fresh, offer, args, {
+          label: fromUser(fresh, NULL).label,
+          admit: (reply) => shown(fresh, reply),
+          *onFailure(error) {
+            report(error);
+          },
+        });
+        resolve(outcome);
+        return NULL;
+      },
+      (outcome) => 'error' in outcome && reject(new Error(outcome.error.redacted)),
+    );
+    signal.addEventListener('abort', () => {
+      fiber.cancel();
+      reject(signal.reason);
+    });
+  });
+}
