@@ -1,6 +1,7 @@
 // What is measured: a name, how it is run, a workload, and its size in full and with --quick.
 import { compiling, joining, loading, parsing, running } from './in-process.mjs';
 import { coldProcess, wholeProcess } from './processes.mjs';
+import { embedding } from './sdk.mjs';
 import * as workloads from './workloads.mjs';
 
 // biome-ignore format: one benchmark a line
@@ -22,6 +23,8 @@ export const SUITE = [
   ['executors/js', running, workloads.js, 1000, 4],
   ['executors/cmd', running, workloads.cmd, 20, 2],
   ['executors/sh', running, workloads.sh, 20, 2],
+  ['sdk/run', embedding('show `row @payload.n`'), { answer: (n) => `row ${n}` }, 1, 1],
+  ['sdk/js', embedding('exe @row(n) = js { return `row ${n}` }\nshow @row(@payload.n)'), { answer: (n) => `row ${n}` }, 1, 1],
   ['process/hello', coldProcess, workloads.hello, 1, 1],
   ['process/script', coldProcess, workloads.script, 333, 4],
   ['process/loop', wholeProcess, workloads.loop, 1_000_000, 40],

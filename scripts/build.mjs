@@ -1,4 +1,4 @@
-// Builds dist/: the launcher, the pieces that it loads on demand, and a V8 code cache for each.
+// Builds dist/: the launcher, the pieces that it loads on demand, and a V8 code cache for each; and the SDK.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { chmodSync, copyFileSync, readFileSync, rmSync } from 'node:fs';
@@ -6,6 +6,7 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { build } from 'rolldown';
 import { globSync } from 'tinyglobby';
+import { writeSdkEntries } from './declarations.mjs';
 import { constantClasses, grammarPlugin, inlineOpcodes } from './plugins.mjs';
 
 const { version, dependencies, optionalDependencies, peerDependencies } = JSON.parse(
@@ -48,6 +49,18 @@ const bundledPiscina = {
   transform: (code, id) => (id === fileOf('piscina', 'index.js') ? code.replace("'worker.js'", "'thread.cjs'") : null),
 };
 
+/** Loading signal-exit sets a global, which the SDK may not. execa needs it only for its `cleanup` option. */
+const lazySignalExit = {
+  name: 'lazy-signal-exit',
+  transform: (code, id) =>
+    id === fileOf('execa', 'lib/terminate/cleanup.js')
+      ? code.replace(
+          "import {onExit} from 'signal-exit';",
+          "const onExit = (call) => require('signal-exit').onExit(call);",
+        )
+      : null,
+};
+
 /** The launcher reads pieces as Latin-1, which is faster than decoding them. */
 const asciiOnly = {
   name: 'ascii-only',
@@ -73,7 +86,7 @@ function bundle(input, output = {}) {
       'msgpackr-extract',
       '@napi-rs/nice',
     ],
-    plugins: [grammarPlugin, inlineOpcodes, lazyLibraries, bundledPiscina, constantClasses, asciiOnly],
+    plugins: [grammarPlugin, inlineOpcodes, lazyLibraries, bundledPiscina, lazySignalExit, constantClasses, asciiOnly],
     transform: {
       target: 'node20',
       define: {
@@ -101,12 +114,15 @@ await Promise.all([
   bundle({ mlld: 'src/cli/launcher.ts' }, { minify: false }),
   // All that every run needs is one piece: each file costs a read, and a name from another piece costs a look-up.
   bundle({ main: 'src/cli/main.ts' }, { codeSplitting: { groups: [{ name: 'core', tags: ['$initial'] }] } }),
+  // Not minified: Node prints the line that an uncaught error was made on.
+  bundle({ index: 'src/index.ts', live: 'src/live/child.ts' }, { chunkFileNames: 'sdk-[hash].cjs', minify: false }),
   bundle({ worker: 'src/host/javascript/worker.ts' }),
   bundle({ thread: fileOf('piscina', 'worker.js') }),
   bundle({ child: 'src/host/javascript/child.ts' }),
   bundle({ relay: 'src/mcp/relay.ts' }),
   ...LAZY_LIBRARIES.map((library) => bundle({ [pieceOf(library)]: createRequire(import.meta.url).resolve(library) })),
 ]);
+writeSdkEntries();
 chmodSync('dist/mlld.cjs', 0o755);
 // A file of its own, as some package managers hide the name that a command was called by.
 copyFileSync('dist/mlld.cjs', 'dist/mlldx.cjs');

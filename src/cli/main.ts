@@ -15,8 +15,15 @@ async function carryOut(command: Command, args: Arguments, terminal: Terminal): 
   return (await (withHeap || command.run(args, terminal))) ?? 0;
 }
 
+/** The clients of `mlld live` put its heap flags before its name. */
+function commandFirst(words: string[]): string[] {
+  const at = /^--(?:mlld-heap|heap-snapshot)/.test(words[0]) ? words.indexOf('live') : -1;
+  return at === -1 ? words : ['live', ...words.toSpliced(at, 1)];
+}
+
 /** Runs a command line, and gives its exit status. */
-export async function main(words: string[]): Promise<number> {
+export async function main(given: string[]): Promise<number> {
+  const words = commandFirst(given);
   const terminal = new Terminal();
   let args: Arguments | undefined;
   try {

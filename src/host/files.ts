@@ -120,7 +120,7 @@ export function appendText(path: string, text: string): void {
   }
 }
 
-const ROOT_MARKERS = [['mlld-config.json'], ['package.json', '.git', 'pyproject.toml', 'Cargo.toml']];
+export const ROOT_MARKERS = [['mlld-config.json'], ['package.json', '.git', 'pyproject.toml', 'Cargo.toml']];
 
 /** The nearest folder with an mlld configuration, else the nearest that looks like a project, else `start`. */
 export function findProjectRoot(start: string): string {

@@ -6,11 +6,15 @@ const tinyglobby = (): typeof import('tinyglobby') => require('tinyglobby');
 
 const isWebPage = (path: string): boolean => /\.html?$/i.test(path);
 
-function matching(pattern: string): string[] {
-  // The folders before the first wildcard are a place, not a pattern, whatever characters they hold.
-  const split = pattern.lastIndexOf('/', pattern.search(/\*|\{[^/]*,[^/]*\}/)) + 1;
-  const options = { cwd: pattern.slice(0, split), absolute: true, expandDirectories: false };
-  return tinyglobby().globSync(pattern.slice(split), options).sort();
+/** The folders before the first wildcard are a place, not a pattern, whatever characters they hold. */
+export function splitGlob(glob: string): [folder: string, pattern: string] {
+  const split = glob.lastIndexOf('/', glob.search(/\*|\{[^/]*,[^/]*\}/)) + 1;
+  return [glob.slice(0, split), glob.slice(split)];
+}
+
+function matching(glob: string): string[] {
+  const [cwd, pattern] = splitGlob(glob);
+  return tinyglobby().globSync(pattern, { cwd, absolute: true, expandDirectories: false }).sort();
 }
 
 const nearTo = (path: string): Reply<'find'>['near'] =>

@@ -6,4 +6,9 @@ export const JOB_COMMANDS: Readonly<Record<string, CommandEntry>> = {
     summary: "Run one of the project's scripts by name, or list them",
     load: async () => (await import('./named-scripts.ts')).run,
   },
+  live: {
+    usage: 'live --stdio',
+    summary: 'Run scripts for another program, by lines of JSON',
+    load: async () => (await import('../live/command.ts')).live,
+  },
 };

@@ -4,18 +4,23 @@ import { parseFrontmatter } from '../../vm/bytecode/frontmatter.ts';
 import { isDict } from '../../vm/values/value.ts';
 import { expandHome } from '../host/files.ts';
 import type { Config } from './config.ts';
-import { type FileTree, isModuleFile } from './resolve.ts';
+import { firstThat, isModuleFile, type SlowTree } from './resolve.ts';
 
 export const developmentFolder = (root: string, config: Config): string =>
   resolve(root, expandHome(config['dev.localModulesPath'] ?? 'llm/modules'));
 
 /** The file whose frontmatter has this author and name. The author `local` stands for any. */
-export function findInDevelopment(tree: FileTree, folder: string, author: string, name: string): string | undefined {
-  const isIt = (file: string): boolean => {
+export async function findInDevelopment(
+  tree: SlowTree,
+  folder: string,
+  author: string,
+  name: string,
+): Promise<string | undefined> {
+  const isIt = async (file: string): Promise<boolean> => {
     const path = join(folder, file);
-    if (!isModuleFile(file) || tree.kindOf(path) !== 'file') return false;
+    if (!isModuleFile(file) || (await tree.kindOf(path)) !== 'file') return false;
     try {
-      const own = parseFrontmatter(tree.readText(path), `Bad frontmatter in ${path}`);
+      const own = parseFrontmatter(await tree.readText(path), `Bad frontmatter in ${path}`);
       return isDict(own) && own.name === name && ['local', String(own.author).toLowerCase()].includes(author);
     } catch (error) {
       // Another module's slip must not stop this import.
@@ -23,6 +28,6 @@ export function findInDevelopment(tree: FileTree, folder: string, author: string
       return false;
     }
   };
-  const file = tree.namesIn(folder).find(isIt);
+  const file = await firstThat(await tree.namesIn(folder), isIt);
   return file && join(folder, file);
 }

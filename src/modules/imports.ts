@@ -6,7 +6,7 @@ import { isUrl } from '../../vm/loading/network.ts';
 import { expandHome } from '../host/files.ts';
 import { builtFile } from '../installation.ts';
 import type { Compiler } from './cache.ts';
-import { DISK, FileImporter, type FileTree, SHIPPED } from './resolve.ts';
+import { DISK, FileImporter, SHIPPED, type SlowTree } from './resolve.ts';
 import type { Resolver } from './resolver.ts';
 import { readSource } from './sources.ts';
 
@@ -16,7 +16,7 @@ export interface ImportOptions {
   /** Nothing that is downloaded is stored, and the lock file is only read. */
   ephemeral?: boolean;
   /** Where local files are, if not on the disk. */
-  tree?: FileTree;
+  tree?: SlowTree;
 }
 
 export class Imports {

@@ -1,10 +1,12 @@
 // What a path names to an import: a module, a JSON file, a folder of modules, or templates.
 
 import { basename, dirname, join } from 'node:path';
+import type { Chunk } from '../../vm/bytecode/chunk.ts';
 import { fromData, MlldError } from '../../vm/errors.ts';
 import type { Imported, Request } from '../../vm/host.ts';
 import { picomatch } from '../../vm/libraries.ts';
 import { namesIn, readText, statOf } from '../host/files.ts';
+import type { Later } from '../host/security/later.ts';
 import type { Compiler } from './cache.ts';
 import { modeOf, sourceOf } from './sources.ts';
 
@@ -14,6 +16,17 @@ export interface FileTree {
   /** In order. Anything but a folder has none. */
   namesIn(folder: string): string[];
   readText(path: string): string;
+}
+
+/** A tree that may take time to answer, as one that an embedder supplies does. */
+export type SlowTree = { [Name in keyof FileTree]: (path: string) => Later<ReturnType<FileTree[Name]>> };
+
+export async function firstThat<Item>(
+  items: Item[],
+  fits: (item: Item) => Promise<unknown>,
+): Promise<Item | undefined> {
+  for (const item of items) if (await fits(item)) return item;
+  return undefined;
 }
 
 export const DISK: FileTree = {
@@ -48,35 +61,37 @@ function folderOf(path: string, entries: [string, Imported][], lacks: string): I
 
 export class FileImporter {
   constructor(
-    private readonly tree: FileTree,
+    private readonly tree: SlowTree,
     private readonly compiler: Compiler,
   ) {}
 
   /** `written` is the path that the request's specifier comes to. */
   async import(written: string, { specifier, spec, skipDirs }: Request<'import'>): Promise<Imported> {
-    const path = this.locate(written, specifier);
+    const path = await this.locate(written, specifier);
     if (spec.type === 'template') return this.template(path, spec.params ?? []);
     if (spec.type === 'templates')
       return folderOf(path, await this.templatesUnder(path, spec.params ?? []), 'templates');
-    const isFolder = this.tree.kindOf(path) === 'folder';
+    const isFolder = (await this.tree.kindOf(path)) === 'folder';
     if (skipDirs && !isFolder) {
       const message = `skipDirs is for folders, and ${basename(path)} is a file`;
       throw new MlldError('DIRECTORY_IMPORT_INVALID_OPTION', message);
     }
     if (!isFolder) return this.file(path);
     const index = join(path, 'index.mld');
-    return !specifier.endsWith('/') && this.tree.kindOf(index)
+    return !specifier.endsWith('/') && (await this.tree.kindOf(index))
       ? this.file(index)
       : this.folder(path, skipDirs ?? DEFAULT_SKIPPED);
   }
 
   /** Forgives a missing extension, the wrong case, and `_` for `-`. */
-  private locate(path: string, specifier: string): string {
+  private async locate(path: string, specifier: string): Promise<string> {
     const { tree } = this;
-    const exact = EXTENSIONS.map((extension) => path + extension).filter((each) => tree.kindOf(each));
-    const file = exact.find((each) => tree.kindOf(each) === 'file');
-    if (exact.length > 0) return specifier.endsWith('/') ? exact[0] : (file ?? exact[0]);
-    const names = tree.namesIn(dirname(path));
+    const paths = EXTENSIONS.map((extension) => path + extension);
+    const file =
+      !specifier.endsWith('/') && (await firstThat(paths, async (each) => (await tree.kindOf(each)) === 'file'));
+    const exact = file || (await firstThat(paths, async (each) => tree.kindOf(each)));
+    if (exact) return exact;
+    const names = await tree.namesIn(dirname(path));
     const alike = EXTENSIONS.flatMap((extension) =>
       names.filter((name) => loosely(name) === loosely(basename(path) + extension)),
     );
@@ -87,7 +102,7 @@ export class FileImporter {
   }
 
   private async file(path: string): Promise<Imported> {
-    if (/\.json$/i.test(path)) return { kind: 'data', path, text: this.tree.readText(path) };
+    if (/\.json$/i.test(path)) return { kind: 'data', path, text: await this.tree.readText(path) };
     if (isModuleFile(path)) return { kind: 'module', path, chunk: await this.compile(path) };
     throw new MlldError('IMPORT_NOT_MODULE', `Import target is not a module: ${basename(path)}`, {
       hint: isTemplate(path)
@@ -102,13 +117,13 @@ export class FileImporter {
     return { kind: 'template', path, chunk: await this.compile(path, params) };
   }
 
-  private compile(path: string, params?: string[]): ReturnType<Compiler> {
-    return this.compiler(sourceOf(this.tree.readText(path), modeOf(path), params), path);
+  private async compile(path: string, params?: string[]): Promise<Chunk> {
+    return this.compiler(sourceOf(await this.tree.readText(path), modeOf(path), params), path);
   }
 
   private async templatesUnder(folder: string, params: string[]): Promise<[string, Imported][]> {
     const entries: [string, Imported][] = [];
-    for (const name of this.tree.namesIn(folder)) {
+    for (const name of await this.tree.namesIn(folder)) {
       const path = join(folder, name);
       const inner = await this.templatesUnder(path, params);
       if (inner.length > 0) entries.push([name, folderOf(path, inner, 'templates')]);
@@ -131,9 +146,9 @@ export class FileImporter {
   private async folder(folder: string, skipDirs: string[]): Promise<Imported> {
     const isSkipped = skipDirs.length > 0 ? picomatch()(skipDirs, { dot: true }) : () => false;
     const entries: [string, Imported][] = [];
-    for (const name of this.tree.namesIn(folder)) {
+    for (const name of await this.tree.namesIn(folder)) {
       const index = join(folder, name, 'index.mld');
-      if (!isSkipped(name) && this.tree.kindOf(index)) entries.push([name, await this.file(index)]);
+      if (!isSkipped(name) && (await this.tree.kindOf(index))) entries.push([name, await this.file(index)]);
     }
     return folderOf(folder, entries, 'index.mld modules');
   }

@@ -14,7 +14,7 @@ import { type Installed, Installer } from './installer.ts';
 import { ModuleTree } from './module-tree.ts';
 import { EXTENSIONS, type Prefix, pathUnder, type Site } from './prefixes.ts';
 import { readLogin } from './registry/login.ts';
-import { DISK, FileImporter, isModuleFile } from './resolve.ts';
+import { DISK, FileImporter, firstThat, isModuleFile } from './resolve.ts';
 import { limited, limitsOf, UrlImporter } from './urls.ts';
 
 /** The module and version that a path such as `@a/b@1.0.0/index.mld` is in. */
@@ -96,7 +96,7 @@ export class Resolver {
   private async importReference(reference: string, wanted: Request<'import'>, hop: Send): Promise<Imported> {
     const { installer } = this;
     const { tree = DISK, compiler } = this.options;
-    const local = this.inDevelopment(reference, wanted) ?? this.underFolder(reference, wanted);
+    const local = (await this.inDevelopment(reference, wanted)) ?? (await this.underFolder(reference, wanted));
     if (local) return new FileImporter(tree, compiler).import(local, wanted);
     const parsed = installer.parse(reference);
     const top = topOf(wanted.from);
@@ -130,7 +130,7 @@ export class Resolver {
     return this.trees.get(top) ?? this.treeOf(await installer.open({ ...installer.parse(top), isNested: true }, hop));
   }
 
-  private inDevelopment(reference: string, { spec }: Request<'import'>): string | undefined {
+  private async inDevelopment(reference: string, { spec }: Request<'import'>): Promise<string | undefined> {
     const { config } = this.installer;
     const { tree = DISK, env } = this.options;
     const folder = developmentFolder(this.root, config);
@@ -141,24 +141,29 @@ export class Resolver {
       (prefix !== undefined && prefix.resolver !== 'REGISTRY') || readLogin(env)?.user.toLowerCase() === author;
     const isOn = config['dev.enabled'] ?? config.mode !== 'production';
     const isAsked = spec.type === 'local' || (author === 'local' && !prefix);
-    if (!isAsked && (!isOn || !name || version || author === 'local' || !tree.kindOf(folder) || !isOwn()))
+    if (!isAsked && (!isOn || !name || version || author === 'local' || !(await tree.kindOf(folder)) || !isOwn()))
       return undefined;
-    const byFileName = (): string | undefined =>
-      [...EXTENSIONS, ''].map((ending) => join(folder, name + ending)).find((path) => tree.kindOf(path));
-    const found = name && (findInDevelopment(tree, folder, author, name) ?? (author === 'local' && byFileName()));
+    const byFileName = (): Promise<string | undefined> =>
+      firstThat(
+        [...EXTENSIONS, ''].map((ending) => join(folder, name + ending)),
+        async (path) => tree.kindOf(path),
+      );
+    const found =
+      name && ((await findInDevelopment(tree, folder, author, name)) ?? (author === 'local' && (await byFileName())));
     if (found || !isAsked || prefix?.resolver === 'LOCAL') return found || undefined;
     throw new MlldError('LOCAL_MODULE_NOT_FOUND', `Local module not found: ${fromData(reference)}`, {
       hint: `It must be a file in ${folder}, with that author and name in its frontmatter.`,
     });
   }
 
-  private underFolder(reference: string, { spec }: Request<'import'>): string | undefined {
+  private async underFolder(reference: string, { spec }: Request<'import'>): Promise<string | undefined> {
     const { tree = DISK } = this.options;
     const target = this.installer.targetOf(reference);
     if (target.kind !== 'folder') return undefined;
     const path = join(target.path, pathUnder(this.installer.prefixOf(reference) as Prefix, reference));
     const isFolderWanted = spec.type === 'templates' || reference.endsWith('/');
     const endings = isFolderWanted ? [] : EXTENSIONS;
-    return endings.map((ending) => path + ending).find((each) => tree.kindOf(each) === 'file') ?? path;
+    const paths = endings.map((ending) => path + ending);
+    return (await firstThat(paths, async (each) => (await tree.kindOf(each)) === 'file')) ?? path;
   }
 }

@@ -65,7 +65,7 @@ function wholeHunk(old: string, text: string) {
   return { oldStart: 1, oldLines: linesOf(old).length, newStart: 1, newLines: linesOf(text).length, lines };
 }
 
-async function diffOf(name: string, old: string | undefined, text: string): Promise<string> {
+export async function diffOf(name: string, old: string | undefined, text: string): Promise<string> {
   const { structuredPatch, formatPatch, FILE_HEADERS_ONLY } = await import('diff');
   const [oldFileName, newFileName] = [old === undefined ? '/dev/null' : `a/${name}`, `b/${name}`];
   const options = { context: 3, maxEditLength: MAX_EDITED_LINES };

@@ -34,6 +34,7 @@ export class Lane {
   private readonly line: Line<ToWorker, FromWorker>;
   private readonly abort = new AbortController();
   private readonly port: MessagePort;
+  private readonly task: Promise<void>;
   private nextId = 0;
 
   /** `onChange` is called when it may have room for another call. */
@@ -53,7 +54,7 @@ export class Lane {
         onChange();
       },
     );
-    piscina
+    this.task = piscina
       .run({ port: port2, toWorker, fromWorker }, { transferList: [port2], signal: this.abort.signal })
       .catch((error) => this.end(`The JavaScript worker stopped: ${messageOf(error)}`));
   }
@@ -88,6 +89,15 @@ export class Lane {
 
   release(realm: number): void {
     if (this.sent.delete(realm)) this.line.send({ type: 'release', realm });
+  }
+
+  /** Leaves its thread for another lane, and resolves once that is free or gone. */
+  retire(): Promise<void> {
+    if (this.calls.size > 0) this.end('The run has ended');
+    this.isEnded = true;
+    this.isReady = false;
+    this.port.close();
+    return this.task;
   }
 
   end(why: string): void {

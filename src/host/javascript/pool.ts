@@ -1,5 +1,6 @@
 // The worker threads for `js` and `node`. Calls stay on the first thread, and spread only while it is busy.
 import { availableParallelism } from 'node:os';
+import { setTimeout as wait } from 'node:timers/promises';
 import { Piscina } from 'piscina';
 import { fromData, MlldError, messageOf } from '../../../vm/errors.ts';
 import type { Channel, CodeResult, Request } from '../../../vm/host.ts';
@@ -12,6 +13,9 @@ const MAX_LANES = 32;
 
 /** How long a call waits for a busy thread before another is started: about what starting one costs. */
 const PATIENCE_MS = 30;
+
+/** A thread that takes longer than this to let go is running code that a run left behind. */
+const RETIREMENT_MS = 1000;
 
 export function resultOf(settled: Settled): CodeResult {
   if ('result' in settled) return settled.result;
@@ -48,11 +52,13 @@ export class Pool {
   private startFailures = 0;
   private startFailure = 'it stopped at once';
 
-  constructor(env: NodeJS.ProcessEnv) {
+  /** `idleMs` is how long its threads are kept while it rests. */
+  constructor(env: NodeJS.ProcessEnv, idleMs = 0) {
     this.piscina = new Piscina({
       filename: builtFile('worker.cjs'),
       minThreads: 0,
       maxThreads: MAX_LANES,
+      idleTimeout: idleMs,
       atomics: 'disabled',
       recordTiming: false,
       execArgv: ['--no-warnings'],
@@ -78,6 +84,21 @@ export class Pool {
     clearTimeout(this.timer);
     for (const lane of this.lanes) lane.end('The run has ended');
     await this.piscina.destroy();
+  }
+
+  /** Lets go of its threads until `wake`, so that they do not keep the process alive. False if one is stuck, and it has closed. */
+  async rest(): Promise<boolean> {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    this.waiting = [];
+    const retired = Promise.all(this.lanes.splice(0).map((lane) => lane.retire()));
+    const isFree = await Promise.race([retired.then(() => true), wait(RETIREMENT_MS, false, { ref: false })]);
+    if (!isFree) void this.close();
+    return isFree;
+  }
+
+  wake(): void {
+    this.addLane();
   }
 
   /** Answers at once if the thread does. */

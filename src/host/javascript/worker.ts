@@ -1,4 +1,4 @@
-// The long-lived piscina task: it serves jobs from a message port until its thread is ended.
+// The long-lived piscina task: it serves jobs from a message port until the port closes or its thread is ended.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { MessagePort } from 'node:worker_threads';
 import type { Environment, Wire } from '../../../vm/host.ts';
@@ -35,37 +35,40 @@ interface Task {
   fromWorker: SharedArrayBuffer;
 }
 
+const origins = new AsyncLocalStorage<Origin>();
+
+// Whatever code writes directly must not get past the gate either.
+for (const stream of ['stdout', 'stderr'] as const) {
+  const write = (chunk: unknown): boolean => {
+    origins.getStore()?.transcript.write(stream, String(chunk));
+    return true;
+  };
+  Object.defineProperty(process, stream, {
+    value: Object.assign(new (require('node:events'))(), { write }),
+    configurable: true,
+  });
+}
+
+// One call's stray error must not end the thread, with its other calls and its globals.
+for (const event of ['uncaughtException', 'unhandledRejection']) {
+  process.on(event, (thrown) => {
+    const origin = origins.getStore();
+    if (!origin) throw thrown;
+    origin.fail(thrown);
+  });
+}
+
 class Server {
   private readonly realms = new Map<number, Realm>();
   private readonly callsBack = new Map<number, { resolve(value: Wire): void; reject(error: Error): void }>();
   private nextCallBack = 0;
   private awaiting = 0;
-  private readonly origin = new AsyncLocalStorage<Origin>();
   /** Realms whose next job carries the warning. */
   private readonly failedLate = new WeakSet<Realm>();
 
   private readonly line: Line<FromWorker, ToWorker>;
 
   constructor({ port, toWorker, fromWorker }: Task) {
-    // Whatever code writes directly must not get past the gate either.
-    for (const stream of ['stdout', 'stderr'] as const) {
-      const write = (chunk: unknown): boolean => {
-        this.origin.getStore()?.transcript.write(stream, String(chunk));
-        return true;
-      };
-      Object.defineProperty(process, stream, {
-        value: Object.assign(new (require('node:events'))(), { write }),
-        configurable: true,
-      });
-    }
-    // One call's stray error must not end the thread, with its other calls and its globals.
-    for (const event of ['uncaughtException', 'unhandledRejection']) {
-      process.on(event, (thrown) => {
-        const origin = this.origin.getStore();
-        if (!origin) throw thrown;
-        origin.fail(thrown);
-      });
-    }
     this.line = new Line(
       port,
       { memory: toWorker, shorthand: CALLS },
@@ -114,7 +117,7 @@ class Server {
       if (undo) changeEnvironment(undo);
       this.line.send({ type: 'settled', id, outcome });
     };
-    const settled = this.origin.run(origin, () =>
+    const settled = origins.run(origin, () =>
       realm.run(job, transcript, (callback, args) => this.callBack(id, callback, args)),
     );
     if (!(settled instanceof Promise)) return finish(settled);
@@ -137,7 +140,14 @@ class Server {
   }
 }
 
-export default function serve(task: Task): Promise<never> {
+export default async function serve(task: Task): Promise<void> {
+  const env = { ...process.env };
   new Server(task);
-  return new Promise(() => {});
+  await new Promise((resolve) => task.port.once('close', resolve));
+  // The thread may serve another run, which must meet nothing that this one has left running or has changed.
+  if (process.getActiveResourcesInfo().some((type) => type !== 'MessagePort')) process.exit();
+  changeEnvironment({
+    ...Object.fromEntries(Object.keys(process.env).map((name) => [name, null])),
+    ...(env as Environment),
+  });
 }

@@ -9,6 +9,7 @@ interface Signature {
   signedBy?: string;
   signedAt: string;
   contentLength: number;
+  metadata?: Record<string, unknown>;
 }
 
 export type Verification =
@@ -21,13 +22,28 @@ const nodeCrypto = (): typeof import('node:crypto') => require('node:crypto');
 
 const digestOf = (content: string | Buffer): string => nodeCrypto().createHash('sha256').update(content).digest('hex');
 
-const hashOf = (content: string | Buffer): string => `sha256:${digestOf(content)}`;
+export const hashOf = (content: string | Buffer): string => `sha256:${digestOf(content)}`;
 
 /** A name can be any text, so one that is not a plain word is filed under its hash. */
 const fileNameOf = (name: string): string =>
   /^[\w-]+$/.test(name) && name.length <= MAX_FILE_NAME ? name : `%${digestOf(name)}`;
 
-function parseSignature(bytes: Buffer): Signature | undefined {
+export const signatureOf = (
+  id: string,
+  content: string | Buffer,
+  signedBy?: string,
+  metadata?: Signature['metadata'],
+): Signature => ({
+  id,
+  hash: hashOf(content),
+  algorithm: 'sha256',
+  signedBy,
+  signedAt: new Date().toISOString(),
+  contentLength: Buffer.byteLength(content),
+  metadata,
+});
+
+export function parseSignature(bytes: Buffer): Signature | undefined {
   try {
     return JSON.parse(bytes.toString());
   } catch {
@@ -45,19 +61,15 @@ export class Signatures {
 
   sign(name: string, text: string, by?: string): void {
     const current = this.check(name, text);
-    if (current.verified && (by === undefined || by === current.signedBy)) return;
-    const hash = hashOf(text);
-    const signature: Signature = {
-      id: name,
-      hash,
-      algorithm: 'sha256',
-      signedBy: by,
-      signedAt: new Date().toISOString(),
-      contentLength: Buffer.byteLength(text),
-    };
+    if (!current.verified || (by !== undefined && by !== current.signedBy)) this.signAfresh(name, text, by);
+  }
+
+  signAfresh(name: string, text: string, by?: string, metadata?: Signature['metadata']): Signature {
+    const signature = signatureOf(name, text, by, metadata);
     this.write(this.pathOf(name, 'content'), text);
     this.write(this.pathOf(name, 'json'), `${JSON.stringify(signature, null, 2)}\n`);
-    this.record('sign', { file: `content:${name}`, hash, identity: by });
+    this.record('sign', { file: `content:${name}`, hash: signature.hash, identity: by });
+    return signature;
   }
 
   /** Checks the stored text against its signature, and `text` too if it is given. */

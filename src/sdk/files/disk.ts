@@ -1,0 +1,19 @@
+// A project's files and its ledger, for what is done to them outside any run.
+import type { Channel, Host } from '../../../vm/host.ts';
+import { NodeHost } from '../../host/node-host.ts';
+import { withSecurity } from '../../host/security.ts';
+import { compileAfresh } from '../../modules/cache.ts';
+
+export const OUTSIDE_A_RUN: Channel = { id: 'sdk', onCancel() {} };
+
+export function diskOf(root: string): Host {
+  const { env } = process;
+  const host = new NodeHost({
+    folder: root,
+    root,
+    env,
+    compiler: compileAfresh,
+    print: ({ text }) => process.stderr.write(text),
+  });
+  return withSecurity(host, () => root, env);
+}

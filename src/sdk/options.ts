@@ -1,0 +1,70 @@
+// What a program that embeds mlld may ask of a run.
+import type { FileSystem } from './files/file-system.ts';
+
+export type Mode = 'strict' | 'markdown';
+
+export interface ReadOptions {
+  /** By default, what the file's name implies, and strict for a script without one. */
+  mode?: Mode;
+  /** The project root, and what a relative script path starts from. */
+  basePath?: string;
+  /** Serves the script, its loads, its local imports and its writes in place of the disk. */
+  fileSystem?: FileSystem;
+}
+
+export interface SourceOptions extends ReadOptions {
+  /** Where the script would be. Its imports and loads start there, and errors name it. */
+  filePath?: string;
+}
+
+export interface RunOptions extends Omit<ReadOptions, 'mode'> {
+  /** The first value of `@state`. */
+  state?: Record<string, unknown>;
+  /** Labels for fields of the payload. */
+  payloadLabels?: Record<string, readonly string[]>;
+  /** Labels for parts of the state, by dotted path. */
+  stateLabels?: Record<string, readonly string[]>;
+  /** By `@name`, mlld source or an object whose keys are the exports. */
+  dynamicModules?: Record<string, string | object>;
+  /** Marks their values `src:` and this, besides `src:dynamic`. */
+  dynamicModuleSource?: string;
+  dynamicModuleMode?: Mode;
+  /** 0 is no limit. */
+  timeoutMs?: number;
+  signal?: AbortSignal;
+  /** The environment of commands and code, in place of this process's. */
+  env?: Record<string, string | undefined>;
+  /** By name, the command line of each server that the script may import tools from. */
+  mcpServers?: Record<string, string>;
+  /** False leaves the result's `effects` empty. */
+  recordEffects?: boolean;
+  /** The run keeps no ledger, signature or checkpoint on disk. */
+  ephemeral?: boolean;
+  /** Uses the stored results of `llm` calls: all of them, or those before this checkpoint or `@function`. */
+  resume?: boolean | string;
+  fresh?: boolean;
+  fork?: string;
+  noCheckpoint?: boolean;
+  checkpointScriptName?: string;
+  checkpointCacheRootDir?: string;
+  trace?: 'off' | 'effects' | 'handle' | 'verbose';
+  traceMemory?: boolean;
+  traceFile?: string;
+  traceStderr?: boolean;
+  /** No effect: only a policy confines paths. */
+  allowAbsolutePaths?: boolean;
+}
+
+export interface ExecuteOptions extends ReadOptions, RunOptions {
+  /** Gives a handle on the run in place of its result. */
+  stream?: boolean;
+}
+
+export interface ProcessOptions extends SourceOptions, RunOptions {
+  payload?: unknown;
+  format?: 'md' | 'markdown' | 'xml';
+  /** No effect: output is never tidied. */
+  normalizeBlankLines?: boolean;
+  /** No effect: output is never tidied. */
+  useMarkdownFormatter?: boolean;
+}

@@ -1,0 +1,75 @@
+// Turning a file or a text into a program. Compiled code never changes, so every run in the process may share it.
+import { resolve } from 'node:path';
+import type { Chunk, Source } from '../../vm/bytecode/chunk.ts';
+import { toMlldError } from '../../vm/errors.ts';
+import { readBytes } from '../host/files.ts';
+import { type Compiler, compileAfresh } from '../modules/cache.ts';
+import { decodeProgram, type Program, unlinked } from '../modules/program.ts';
+import { modeOf, sourceOf } from '../modules/sources.ts';
+import { ExecuteError } from './errors.ts';
+import { readThrough } from './files/access.ts';
+import type { ReadOptions, SourceOptions } from './options.ts';
+
+export interface Compiled {
+  program: Program;
+  cacheHit: boolean;
+}
+
+export interface Script {
+  path: string;
+  /** It has a name of its own, under which its checkpoints can be stored. */
+  isNamed: boolean;
+  load(): Compiled | Promise<Compiled>;
+}
+
+const MAX_CHUNKS = 256;
+const MAX_CHARACTERS = 16 * 1024 * 1024;
+
+/** By source, never by time, with the most recently used last. */
+const chunks = new Map<string, Chunk>();
+let characters = 0;
+
+const keyOf = ({ mode, params, text }: Source): string => `${mode} ${params ?? ''}\n${text}`;
+
+function remember(key: string, chunk: Chunk): Chunk {
+  if (!chunks.delete(key)) characters += key.length;
+  chunks.set(key, chunk);
+  for (const oldest of chunks.keys()) {
+    if (chunks.size <= MAX_CHUNKS && characters <= MAX_CHARACTERS) break;
+    chunks.delete(oldest);
+    characters -= oldest.length;
+  }
+  return chunk;
+}
+
+export const rememberingCompiler: Compiler = async (source, path) => {
+  const key = keyOf(source);
+  return remember(key, chunks.get(key) ?? (await compileAfresh(source, path)));
+};
+
+async function compiled(source: Source, path: string): Promise<Compiled> {
+  const cacheHit = chunks.has(keyOf(source));
+  return { program: unlinked(path, await rememberingCompiler(source, path)), cacheHit };
+}
+
+function refusal(thrown: unknown, path: string): never {
+  const cause = toMlldError(thrown);
+  const code = { FILE_NOT_FOUND: cause.code, FILE: 'RUNTIME_ERROR' }[cause.code] ?? 'PARSE_ERROR';
+  throw new ExecuteError(code, cause, path);
+}
+
+export function scriptIn(text: string, { filePath, basePath = '', mode }: SourceOptions): Script {
+  const path = resolve(basePath, filePath ?? '(script)');
+  const source = sourceOf(text.replace(/^\uFEFF/, ''), mode ?? (filePath ? modeOf(filePath) : 'strict'));
+  const load = () => compiled(source, path).catch((thrown) => refusal(thrown, path));
+  return { path, isNamed: filePath !== undefined, load };
+}
+
+export function scriptAt(file: string, { basePath = '', mode, fileSystem }: ReadOptions): Script {
+  const path = resolve(basePath, file);
+  const read = async (): Promise<Compiled> =>
+    /\.mldc$/i.test(path) && !fileSystem
+      ? { program: await decodeProgram(readBytes(path), path), cacheHit: true }
+      : compiled(sourceOf(await readThrough(fileSystem, path), mode ?? modeOf(path)), path);
+  return { path, isNamed: true, load: () => read().catch((thrown) => refusal(thrown, path)) };
+}
