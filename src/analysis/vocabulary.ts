@@ -14,8 +14,8 @@ const MARKERS = words('cmd sh js node py model mcp template exe file git env use
   (name) => `src:${name}`,
 );
 /** mlld and its own policies give these a meaning, so it is no slip to be ready for one that is not there. */
-const USUAL_LABELS = words('secret sensitive trusted untrusted influenced known fact dir trust');
-const USUAL_CLASSES = words('llm exfil destructive privileged advice');
+export const USUAL_LABELS = words('secret sensitive trusted untrusted influenced known fact dir trust');
+export const USUAL_CLASSES = words('llm exfil destructive privileged advice');
 
 const DECLARATIONS = words('var exe import export guard policy auth profiles needs shadow prose sign');
 const HOST_DATA = /^@(?:input|stdin|payload|state)$/i;

@@ -29,6 +29,17 @@ export const AUTHORING_COMMANDS: Readonly<Record<string, CommandEntry>> = {
     summary: 'Manage the mlld plugin of Claude Code',
     load: async () => (await import('../agents/plugin.ts')).plugin,
   },
+  'language-server': {
+    usage: 'language-server',
+    aliases: ['lsp'],
+    summary: 'Serve diagnostics, completion and navigation to an editor',
+    load: async () => (await import('../editor/server.ts')).languageServer,
+  },
+  'mcp-dev': {
+    usage: 'mcp-dev',
+    summary: 'Serve tools that check mlld to a coding agent, over MCP',
+    load: async () => (await import('../editor/dev-tools.ts')).mcpDev,
+  },
   test: {
     usage: 'test [FILE|FOLDER|PATTERN…]',
     summary: 'Run *.test.mld files, or the cases of mklang machines',
