@@ -133,7 +133,7 @@ export class Session {
   }
 
   private basicOptions(): ExecutionOptions {
-    const { env = process.env, basePath, ephemeral = isOn(env.MLLD_EPHEMERAL) } = this.options;
+    const { env = process.env, basePath, mcpServers, ephemeral = isOn(env.MLLD_EPHEMERAL) } = this.options;
     const { payload, labels, state } = this.inputs;
     return {
       env,
@@ -141,6 +141,7 @@ export class Session {
       compiler: rememberingCompiler,
       input: { channel: 'sdk', payload, labels },
       state,
+      mcpServers,
       ephemeral,
       streams: { isWatched: true },
       print: (request) => {
