@@ -39,7 +39,7 @@ export class Loan {
 
   constructor(private readonly env: NodeJS.ProcessEnv) {}
 
-  readonly take = async (): Promise<Pool> => {
+  async take(): Promise<Pool> {
     const { Pool } = await import('../host/javascript/pool.ts');
     return new Promise((resolve, reject) => {
       const admit = (): void => resolve(this.hold((env) => new Pool(env, IDLE_MS)));
@@ -54,7 +54,7 @@ export class Loan {
         bePatient();
       }
     });
-  };
+  }
 
   end(): void {
     this.isEnded = true;

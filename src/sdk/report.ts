@@ -29,8 +29,6 @@ import { Streams } from './streams.ts';
 
 export type Listener = (event: RunEvent) => void;
 
-export type Emit = <Type extends EventType>(type: Type, fields: EventFields[Type]) => void;
-
 /** Exports do not pass the gate, so a secret one is withheld. */
 export function exportsOf(module: Module, table: LabelTable): Result['exports'] {
   const entries = exportedNames(module).map(([name, local]): [string, Export] => {
@@ -57,7 +55,9 @@ export class Report {
     private readonly listener: Listener | undefined,
   ) {}
 
-  readonly emit: Emit = (type, fields) => this.listener?.({ type, timestamp: Date.now(), ...fields } as RunEvent);
+  emit<Type extends EventType>(type: Type, fields: EventFields[Type]): void {
+    this.listener?.({ type, timestamp: Date.now(), ...fields } as RunEvent);
+  }
 
   print(request: Request<'print'>): void {
     if (request.stream === 'stdout') this.output += request.text;
@@ -74,7 +74,7 @@ export class Report {
       case 'write':
         return andThen(inner.request<'write'>(request, channel), () => this.noteEffect(request));
       case 'streamed':
-        this.streams ??= new Streams(this.emit);
+        this.streams ??= new Streams(this.emit.bind(this));
         return void this.streams.add(request, channel);
       case 'state':
         this.noteWrite(stateWriteOf(request, this.stateWrites.length));

@@ -13,7 +13,7 @@ import { type Inputs, inputsOf, type StateUpdate } from './inputs.ts';
 import type { RunOptions } from './options.ts';
 import { Loan } from './pools.ts';
 import { exportsOf, type Listener, Report } from './report.ts';
-import type { Result } from './results.ts';
+import type { Result, RunEvent } from './results.ts';
 import { rememberingCompiler, type Script } from './scripts.ts';
 
 /** How the caller, rather than its user, wants the run. */
@@ -30,6 +30,7 @@ function update(run: Run, { path, value, labels }: StateUpdate): void {
   run.state = withPath(run.table, run.state, path.split('.'), { value, label: run.table.of([...labels]) });
 }
 
+/** No field is set to a function literal. V8 puts those in the old generation, where one would hold its whole run for a long time. */
 export class Session {
   readonly result: Promise<Result>;
   /** The script will do nothing more, though its processes may still be ending. */
@@ -52,12 +53,14 @@ export class Session {
     private readonly manner: Manner = {},
   ) {
     this.inputs = inputsOf(payload, options);
-    this.report = new Report(options.recordEffects ?? true, manner.listener && this.tell);
+    this.report = new Report(options.recordEffects ?? true, manner.listener && ((event) => this.tell(event)));
     this.loan = new Loan(options.env ?? process.env);
     this.result = this.supervise();
   }
 
-  readonly abort = (): void => this.stop(new MlldError('ABORTED', 'The run was aborted'));
+  abort(): void {
+    this.stop(new MlldError('ABORTED', 'The run was aborted'));
+  }
 
   updateState(path: string, given: unknown, labels: readonly string[] = []): void {
     check('path', path, STATE_PATH);
@@ -76,20 +79,21 @@ export class Session {
     this.fail(reason);
   }
 
-  private readonly tell: Listener = (event) => {
+  private tell(event: RunEvent): void {
     if (this.isOver) return;
     try {
       this.manner.listener?.(event);
     } catch (thrown) {
       this.stop(new MlldError('RUNTIME_ERROR', `A listener for ${event.type} failed: ${messageOf(thrown)}`));
     }
-  };
+  }
 
   private async supervise(): Promise<Result> {
     const { timeoutMs, signal } = this.options;
     const timeOut = (): void => this.stop(new MlldError('TIMEOUT', `The run timed out after ${timeoutMs} ms`));
     const timer = timeoutMs ? setTimeout(timeOut, timeoutMs) : undefined;
-    signal?.addEventListener('abort', this.abort);
+    const abort = (): void => this.abort();
+    signal?.addEventListener('abort', abort);
     try {
       const module = await new Promise<Module | undefined>((resolve, reject) => {
         this.fail = reject;
@@ -102,7 +106,7 @@ export class Session {
     } finally {
       this.isOver = true;
       clearTimeout(timer);
-      signal?.removeEventListener('abort', this.abort);
+      signal?.removeEventListener('abort', abort);
       const closed = this.execution?.close();
       this.loan.end();
       await closed;

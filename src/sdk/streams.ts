@@ -2,7 +2,7 @@
 import type { Channel, Request } from '../../vm/host.ts';
 import type { StreamPart } from '../../vm/streaming/effects.ts';
 import { jsonOf, REDACTED } from '../jobs/structured.ts';
-import type { Emit } from './report.ts';
+import type { Report } from './report.ts';
 import type { Stage, Streaming, ToolCall, Usage } from './results.ts';
 
 type Fields = ToolCall & Partial<Usage> & { toolUseId?: string; code?: unknown };
@@ -18,7 +18,7 @@ export class Streams {
   /** Each stream has a task to itself. */
   private readonly numbers = new Map<string, number>();
 
-  constructor(private readonly emit: Emit) {}
+  constructor(private readonly emit: Report['emit']) {}
 
   add({ parts, labels }: Request<'streamed'>, channel: Channel): void {
     const [pipelineId] = channel.id.split('#');

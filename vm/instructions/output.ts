@@ -76,23 +76,25 @@ function printProse(fiber: Fiber, prose: string): Routine<undefined> {
   return write(fiber, 'stdout', prose.slice(Math.max(leading - allowed, 0)), 0, true);
 }
 
+/** Not a method of the operation: V8 makes a new prototype and map each time that a generator function is made and called. */
+function* printPassed(fiber: Fiber, { value, label }: Labelled, style: number, output?: OutputSpec): Routine<Labelled> {
+  if (value instanceof Box && alreadyPrinted.delete(value)) return { value, label };
+  const text = output?.format
+    ? serialise(value, output.format)
+    : style === PrintStyle.Run && !isNull(value)
+      ? textOf(value)
+      : displayOf(value);
+  const isSilent = text === '' && (style === PrintStyle.Run || style === PrintStyle.Leftover);
+  if (!isSilent) yield* write(fiber, style === PrintStyle.Log ? 'stderr' : 'stdout', withFinalNewline(text), label);
+  return { value, label };
+}
+
 function print(fiber: Fiber, input: Labelled, style: number, output?: OutputSpec): Routine<Labelled> {
-  const isError = style === PrintStyle.Log;
   return gate(fiber, {
-    kind: isError ? 'log' : 'show',
+    kind: style === PrintStyle.Log ? 'log' : 'show',
     name: output && 'output',
     inputs: [input],
-    *perform([{ value, label }]) {
-      if (value instanceof Box && alreadyPrinted.delete(value)) return { value, label };
-      const text = output?.format
-        ? serialise(value, output.format)
-        : style === PrintStyle.Run && !isNull(value)
-          ? textOf(value)
-          : displayOf(value);
-      const isSilent = text === '' && (style === PrintStyle.Run || style === PrintStyle.Leftover);
-      if (!isSilent) yield* write(fiber, isError ? 'stderr' : 'stdout', withFinalNewline(text), label);
-      return { value, label };
-    },
+    perform: (passed) => printPassed(fiber, passed[0], style, output),
   });
 }
 
