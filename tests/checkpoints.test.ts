@@ -42,6 +42,14 @@ describe('within one run', () => {
     return stdout.trimEnd().split('\n');
   };
 
+  test.each(['@q | cmd { tee -a calls }', 'run `@q` | cmd { tee -a calls } with { timeout: 30s }'])(
+    'a command that is given its prompt on standard input is kept: %s',
+    async (body) => {
+      const source = `exe llm @ask(q) = ${body}\nshow @ask("a")\nshow @ask("a")\nshow cmd { cat calls }`;
+      expect(await output(source)).toEqual(['a', 'a', 'a']);
+    },
+  );
+
   test('identical calls run once, and nothing is stored without the command line', async () => {
     const { stdout, folder } = await run(`${ASK}show @ask("a")\nshow @ask("b")\nshow @ask("a")`);
     expect(stdout).toBe('a-1\nb-2\na-1\n');

@@ -120,8 +120,16 @@ export function emitFunction(
   return closure;
 }
 
+function isFedCommand({ source, stages }: Node<'pipeline'>): boolean {
+  const fed = source?.kind === 'run' ? source.value : source;
+  const isData = fed?.kind === 'variable' || fed?.kind === 'template';
+  return isData && stages.flat().length === 1 && bodyKindOf(stages[0][0]) === 'cmd';
+}
+
 function bodyKindOf(body: Node): string {
   if (body.kind === 'run' || body.kind === 'with') return bodyKindOf(body.value);
+  // `@prompt | cmd { … }` is a command with standard input, and its results are checkpointed like any command's.
+  if (body.kind === 'pipeline' && isFedCommand(body)) return 'cmd';
   if (body.kind === 'command' || body.kind === 'code') return body.kind === 'code' ? body.language : 'cmd';
   const isText =
     body.kind === 'literal' ? typeof body.value === 'string' : body.kind === 'template' || body.kind === 'templateFile';
