@@ -25,8 +25,10 @@ export interface Arguments {
   payload: Dict;
 }
 
+export const HELP_HINT = 'See mlld --help';
+
 export const usageError = (message: string, near?: { name: string; candidates: string[] }): MlldError =>
-  new MlldError('USAGE', message, { near, hint: 'See mlld --help' });
+  new MlldError('USAGE', message, { near, hint: HELP_HINT });
 
 const isFlag = (word: string): boolean => /^--?[A-Za-z]/.test(word);
 
@@ -53,7 +55,7 @@ export function parseArguments(words: string[], known: Flags, takesPayload = fal
     const hasValue = attached !== undefined || isValue(words[at + 1]);
     if (long) {
       const { value: placeholder, optional, choices } = known[long];
-      const hint = takesPayload ? `To give the script its own --${long}, put it after --` : 'See mlld --help';
+      const hint = takesPayload ? `To give the script its own --${long}, put it after --` : HELP_HINT;
       if (!placeholder && attached !== undefined) throw new MlldError('USAGE', `--${long} takes no value`, { hint });
       const isBare = !placeholder || (optional && !(isAfterScript && hasValue));
       // Taking the next flag as a value would switch that flag off unnoticed.

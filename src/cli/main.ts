@@ -15,8 +15,9 @@ async function carryOut(command: Command, args: Arguments, terminal: Terminal): 
   return (await (withHeap || command.run(args, terminal))) ?? 0;
 }
 
-/** The clients of `mlld live` put its heap flags before its name. */
+/** `mlld help X` is `mlld X --help`, and the clients of `mlld live` put its heap flags before its name. */
 function commandFirst(words: string[]): string[] {
+  if (words[0] === 'help') return [...words.slice(1), '--help'];
   const at = /^--(?:mlld-heap|heap-snapshot)/.test(words[0]) ? words.indexOf('live') : -1;
   return at === -1 ? words : ['live', ...words.toSpliced(at, 1)];
 }
@@ -25,9 +26,9 @@ function commandFirst(words: string[]): string[] {
 export async function main(given: string[]): Promise<number> {
   const words = commandFirst(given);
   const terminal = new Terminal();
+  const entry = commandNamed(words[0]);
   let args: Arguments | undefined;
   try {
-    const entry = commandNamed(words[0]);
     const command = entry ? await entry.load() : runScript;
     const flags = { ...command.flags, ...COMMON_FLAGS };
     args = parseArguments(words.slice(entry ? 1 : 0), flags, command.takesPayload);
@@ -40,6 +41,6 @@ export async function main(given: string[]): Promise<number> {
     return status;
   } catch (thrown) {
     // If the report cannot be written either, the status must still say that the run failed.
-    return import('./report.ts').then(({ report }) => report(thrown, args, terminal)).catch(() => 1);
+    return import('./report.ts').then(({ report }) => report(thrown, args, terminal, entry && words[0])).catch(() => 1);
   }
 }
