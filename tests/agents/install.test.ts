@@ -59,9 +59,11 @@ describe('plugin', () => {
     });
   });
 
-  test("has the package's version", () => {
+  test("has the package's version, and starts commands that exist", () => {
     const read = (name) => JSON.parse(readFileSync(`plugin/${name}.json`, 'utf8'));
     expect(read('.claude-plugin/plugin').version).toBe(version);
+    for (const { args } of [read('.lsp').mlld, read('.mcp').mcpServers['mlld-dev']])
+      expect(mlld(project(), [...args, '--help']).stdout).toContain(`Usage: mlld ${args[0]}`);
   });
 });
 
