@@ -1,6 +1,5 @@
 // Running a program against the real world: what the command line and the tests share.
 
-import { dirname } from 'node:path';
 import { MlldError } from '../vm/errors.ts';
 import type { Host } from '../vm/host.ts';
 import type { Module } from '../vm/module.ts';
@@ -8,7 +7,9 @@ import { Run, type RunOptions } from '../vm/run.ts';
 import { withBoxes } from './host/boxes.ts';
 import { NodeHost, type NodeHostOptions } from './host/node-host.ts';
 import { withSecurity } from './host/security.ts';
+import { configFile } from './modules/config.ts';
 import { type Program, withEmbedded } from './modules/program.ts';
+import { projectOf } from './modules/project.ts';
 
 /** A run that a signal stopped has neither. */
 export interface Ending {
@@ -16,7 +17,9 @@ export interface Ending {
   error?: MlldError;
 }
 
-export interface ExecutionOptions extends RunOptions, Omit<NodeHostOptions, 'folder'> {
+export interface ExecutionOptions extends RunOptions, Omit<NodeHostOptions, 'root' | 'allowedVariables'> {
+  /** The project root, if it is not to be looked for from the script's folder. */
+  root?: string;
   /** Puts another Host around the real one. */
   wrapHost?(host: Host): Host;
   /** Puts another Host inside the boxes and outside the ledger, to keep files somewhere other than the disk. */
@@ -51,12 +54,18 @@ export class Execution {
       wrapHost = (host) => host,
       wrapFiles = (host) => host,
     } = options;
-    this.host = new NodeHost({ ...options, ephemeral, folder: dirname(program.path) });
-    const root = (): string => this.host.root;
+    const project = projectOf(program, options.root);
+    const { config } = project;
+    const root = (): string => project.root;
+    const allowedVariables = config['security.allowedEnvVars'];
+    this.host = new NodeHost({ ...options, ephemeral, root: project.root, allowedVariables });
+    const specifiers = config['policy.import'];
     const world = withBoxes(wrapFiles(withSecurity(withEmbedded(this.host, program), root, env, ephemeral)), root, env);
     this.run = new Run(wrapHost(world), {
       recursionDepth: countFrom(env, 'MLLD_RECURSION_DEPTH'),
-      parallelLimit: countFrom(env, 'MLLD_PARALLEL_LIMIT'),
+      parallelLimit: countFrom(env, 'MLLD_PARALLEL_LIMIT') ?? (config['runtime.parallelLimit'] || undefined),
+      policies: specifiers && { specifiers, from: configFile(project.root) },
+      keepsGuards: config['security.allowGuardBypass'] === false,
       ...options,
     });
   }

@@ -121,8 +121,8 @@ export interface Effects extends BoxEffects, CheckpointEffects, NetworkEffects, 
   projectName: [object, string | null];
   /** Standard input, or null on a terminal. */
   stdin: [object, string | null];
-  /** The variables that a script may import. */
-  environment: [{ names: string[] }, Record<string, string>];
+  /** The variables that are set. One that a script may not import is null. */
+  environment: [{ names: string[] }, Record<string, string | null>];
   /** `argv` is run as it is. A command that needs a shell is `/bin/sh -c SCRIPT sh VALUE...`. */
   command: [Process & { argv: string[] }, ProcessResult];
   sh: [Process & { source: string; variables: Record<string, string> }, ProcessResult];

@@ -5,6 +5,7 @@ import { Fiber, type Outcome, type Routine } from './fiber.ts';
 import type { Scope } from './gate/gate.ts';
 import { SecurityScope } from './gate/scope.ts';
 import type { Host } from './host.ts';
+import { importPolicies } from './instructions/imports.ts';
 import { printResult } from './instructions/output.ts';
 import { LabelTable } from './labels/table.ts';
 import { DEFAULT_PARALLEL_LIMIT, DEFAULT_RECURSION_DEPTH, SLICE_TICKS } from './limits.ts';
@@ -28,6 +29,10 @@ export interface RunOptions {
   parallelLimit?: number;
   /** The security scope to start in. */
   scope?: Scope;
+  /** The modules whose policies are in force from the start, and the file that names them. */
+  policies?: { specifiers: readonly string[]; from: string };
+  /** `with { guards: … }` is an error. */
+  keepsGuards?: boolean;
   /** How the results of `llm` functions are kept. Unless it is set, they last as long as the run. */
   checkpoints?: Keeping;
   /** The commands of MCP servers, by the names that a script may import them under. */
@@ -154,6 +159,8 @@ export function* runTopLevel(fiber: Fiber, module: Module): Routine<Labelled> {
 }
 
 function* runScript(fiber: Fiber, module: Module): Routine<Labelled> {
+  const { policies } = fiber.run.options;
+  if (policies) yield* importPolicies(fiber, policies.specifiers, policies.from);
   const result = yield* runTopLevel(fiber, module);
   yield* fiber.run.progress.close(fiber);
   if (result.value !== undefined) yield* printResult(fiber, result);

@@ -125,6 +125,8 @@ interface Fields {
   import: {
     /** The import type and labels. */
     words: string[];
+    /** Those of them that have arguments, as in `cached(1h)`. */
+    qualified: { name: string; args: Node[]; at: number }[];
     /** `node` or `mcp`. */
     via?: string;
     source: Node;

@@ -1,5 +1,5 @@
 import { FEATURES, flagsOf, IGNORED_FLAGS, JOB_FLAGS } from '../jobs/flags.ts';
-import { runJob } from '../jobs/runner.ts';
+import { restartForProject, runJob } from '../jobs/runner.ts';
 import type { Command } from './command.ts';
 import { COMMANDS } from './commands.ts';
 import { loadScript, SCRIPT_FLAGS } from './script.ts';
@@ -23,6 +23,9 @@ export const runScript: Command = {
 
   async run(args, terminal) {
     if (args.flags.has('watch')) return (await import('../jobs/watch.ts')).watchScript(args, terminal);
-    return runJob({ args, program: await loadScript(args, Object.keys(COMMANDS)) }, terminal);
+    const program = await loadScript(args, Object.keys(COMMANDS));
+    // A script on standard input cannot be read again.
+    const status = args.positionals[0] === '/dev/stdin' ? undefined : await restartForProject(program);
+    return status ?? runJob({ args, program }, terminal);
   },
 };

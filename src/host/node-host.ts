@@ -8,16 +8,15 @@ import type { Endpoints } from '../mcp/endpoints.ts';
 import type { McpServers } from '../mcp/servers.ts';
 import type { ModelRequests } from '../models/requests.ts';
 import { type ImportOptions, Imports } from '../modules/imports.ts';
-import { appendText, expandHome, findProjectRoot, realPathOf, writeAtomically } from './files.ts';
+import { appendText, expandHome, realPathOf, writeAtomically } from './files.ts';
 import type { JavaScript, Pool } from './javascript/pool.ts';
 import { find, read } from './loads.ts';
 import type { Processes } from './processes.ts';
 
 export interface NodeHostOptions extends ImportOptions {
-  /** The folder of the script. */
-  folder: string;
-  /** The project root, if it is not to be looked for from that folder. */
-  root?: string;
+  root: string;
+  /** What a script may import from the environment, besides the variables that start with `MLLD_`. */
+  allowedVariables?: readonly string[];
   print(request: Request<'print'>): void;
   /** Whether the script may read this process's standard input. */
   hasStdin?: boolean;
@@ -36,8 +35,6 @@ type Answers = {
 /** setTimeout treats anything longer as no time at all. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
-const IMPORTABLE_VARIABLE = /^(?:MLLD_.*|NODE_ENV|DEBUG|CI|HOME|USER|PATH)$/;
-
 function sleep(milliseconds: number, channel: Channel): Promise<undefined> {
   return new Promise((resolve) => {
     const rest = milliseconds - MAX_TIMER_MS;
@@ -53,6 +50,12 @@ async function readStandardInput(): Promise<string | null> {
   return require('node:tty').isatty(0) ? null : require('node:stream/consumers').text(process.stdin);
 }
 
+function importedVariables(names: string[], { env, allowedVariables = [] }: NodeHostOptions): Reply<'environment'> {
+  const isAllowed = (name: string): boolean => name.startsWith('MLLD_') || allowedVariables.includes(name);
+  const set = names.filter((name) => typeof env[name] === 'string');
+  return Object.fromEntries(set.map((name) => [name, isAllowed(name) ? (env[name] as string) : null]));
+}
+
 const isOn = (variable: string | undefined): boolean => variable === '1' || variable === 'true';
 
 function streamSettings({ env, streams = {} }: NodeHostOptions): StreamSettings {
@@ -65,7 +68,6 @@ function streamSettings({ env, streams = {} }: NodeHostOptions): StreamSettings 
 }
 
 export class NodeHost implements Host {
-  private knownRoot: string | undefined;
   private knownImports: Imports | undefined;
   private loadingProcesses: Promise<Processes> | undefined;
   private loadingJavaScript: Promise<JavaScript> | undefined;
@@ -83,8 +85,7 @@ export class NodeHost implements Host {
   }
 
   get root(): string {
-    this.knownRoot ??= this.options.root ?? findProjectRoot(this.options.folder);
-    return this.knownRoot;
+    return this.options.root;
   }
 
   /** Starts a worker ahead of the first call, which hides most of its start-up. */
@@ -181,12 +182,7 @@ export class NodeHost implements Host {
     },
     root: () => this.root,
     stdin: () => (this.options.hasStdin ? readStandardInput() : null),
-    environment: ({ names }) => {
-      const { env } = this.options;
-      return Object.fromEntries(
-        names.flatMap((name) => (IMPORTABLE_VARIABLE.test(name) && env[name] !== undefined ? [[name, env[name]]] : [])),
-      );
-    },
+    environment: ({ names }) => importedVariables(names, this.options),
     command: async (request, channel) => (await this.processes()).run(request, channel),
     sh: async (request, channel) => (await this.processes()).shell(request, channel),
     py: async (request, channel) => (await import('./python.ts')).runPython(await this.processes(), request, channel),

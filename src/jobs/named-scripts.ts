@@ -1,28 +1,23 @@
 // `mlld run`: the scripts of a project, and the user's own, by name.
 import { join, relative, resolve } from 'node:path';
-import { parseJson } from '../../vm/builtins/parsers.ts';
 import { MlldError } from '../../vm/errors.ts';
-import { getKey, isDict } from '../../vm/values/value.ts';
 import { type Arguments, usageError } from '../cli/arguments.ts';
 import type { Command } from '../cli/command.ts';
 import { report } from '../cli/report.ts';
 import { compilerFor, loadScript } from '../cli/script.ts';
-import { expandHome, findProjectRoot, namesIn, readText, statOf } from '../host/files.ts';
+import { expandHome, findProjectRoot, namesIn, statOf } from '../host/files.ts';
+import { readConfig } from '../modules/config.ts';
 import { link, type Program } from '../modules/program.ts';
 import { durability } from './durability.ts';
 import { INJECT_FLAGS, JOB_FLAGS, TRACE_FLAGS } from './flags.ts';
-import { runJob } from './runner.ts';
+import { restartForProject, runJob } from './runner.ts';
 
 const GLOBAL_FOLDER = '~/.llm/run';
 const ENTRY_FILES = ['index.mld', 'main.mld', 'index.mld.md', 'main.mld.md'];
 
 function projectFolder(): string {
   const root = findProjectRoot(process.cwd());
-  const path = join(root, 'mlld-config.json');
-  const config = statOf(path) ? parseJson(readText(path), `${path} is not valid JSON`) : {};
-  const folder = (isDict(config) ? getKey(config, 'scriptDir') : undefined) ?? 'llm/run';
-  if (typeof folder !== 'string') throw new MlldError('CONFIG', `scriptDir in ${path} must be the path of a folder`);
-  return resolve(root, expandHome(folder));
+  return resolve(root, expandHome(readConfig(root).scriptDir ?? 'llm/run'));
 }
 
 /** By name, in order. A file wins over a folder of the same name. */
@@ -90,6 +85,8 @@ export const run: Command = {
       terminal.write('stderr', 'Pre-flight validation failed:\n');
       return report(error, args, terminal);
     }
+    const status = await restartForProject(program);
+    if (status !== undefined) return status;
     terminal.write('stdout', `Running ${relative('', path)}...\n\n`);
     return runJob({ args, program, name }, terminal);
   },

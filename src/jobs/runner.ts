@@ -3,6 +3,8 @@
 import { toMlldError } from '../../vm/errors.ts';
 import { compilerFor } from '../cli/script.ts';
 import type { Terminal } from '../cli/terminal.ts';
+import type { Program } from '../modules/program.ts';
+import { projectOf } from '../modules/project.ts';
 import { type Ending, Execution, type ExecutionOptions, isOn } from '../run.ts';
 import type { Job, RunFeature } from './feature.ts';
 import { FEATURES } from './flags.ts';
@@ -19,6 +21,12 @@ export interface Supervisor {
 
 export function onSignals(stop: (status: number) => void): void {
   for (const [signal, number] of Object.entries(SIGNALS)) process.on(signal, () => stop(128 + number));
+}
+
+/** Gives the exit status of a new process, if the project asks for another size of heap. MLLD_HEAP wins. */
+export async function restartForProject(program: Program): Promise<number | undefined> {
+  const size = !process.env.MLLD_HEAP && projectOf(program).config['runtime.heap'];
+  return size ? (await import('./heap.ts')).restartWithHeap(String(size)) : undefined;
 }
 
 export async function runJob(job: Job, terminal: Terminal, supervisor?: Supervisor): Promise<number> {

@@ -78,7 +78,6 @@ const KEYS = {
   mode: 'text',
   'policy.import': 'texts',
   'runtime.heap': 'size',
-  'runtime.memoryBudget': 'size',
   'runtime.parallelLimit': 'count',
 } as const;
 

@@ -13,7 +13,7 @@ export const eventsIn = (folder) =>
 
 /** Makes requests as one run would. `intercept` stands between the ledger and the real world. */
 export function hostIn(folder, { env = process.env, intercept = (_request, perform) => perform() } = {}) {
-  const real = new NodeHost({ folder, env, print() {} });
+  const real = new NodeHost({ root: folder, env, print() {} });
   const inner = { request: (request, channel) => intercept(request, () => real.request(request, channel)) };
   const host = withSecurity(inner, () => folder, env);
   return (request) => host.request(request, { id: '0#0', onCancel() {} });

@@ -43,7 +43,7 @@ export interface Prototype {
   remarks: Remark[];
 }
 
-/** A file that the chunk names literally, which `mlld compile` can therefore embed. */
+/** A file or module that the chunk names literally, which `mlld compile` can therefore embed. */
 export interface Dependency {
   specifier: string;
   spec: ImportSpec;

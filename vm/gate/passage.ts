@@ -8,6 +8,7 @@ import { openBox } from '../instructions/boxes.ts';
 import { withVerification } from '../instructions/signing.ts';
 import { entering } from '../labels/changes.ts';
 import type { LabelTable } from '../labels/table.ts';
+import { unwrapped } from '../models/envelope.ts';
 import { Pipeline } from '../pipeline.ts';
 import type { Objection } from '../policy/policy.ts';
 import { locate, unwind } from '../unwind.ts';
@@ -111,7 +112,8 @@ export class Passage implements Inspected {
     while (!refusal && !isStored) {
       const isPlain = !before.replacers && !before.boxes && this.hints.length === 0 && !scope.policy.isActive;
       if (operation.callee) noteCall(fiber, operation.callee);
-      this.take(yield* isPlain ? operation.perform(this.inputs) : this.attempt(before));
+      const result = yield* isPlain ? operation.perform(this.inputs) : this.attempt(before);
+      this.take(operation.callee?.isLlm ? unwrapped(fiber.table, result) : result);
       const checks = this.firings('guard', 'after');
       const after = checks ? yield* runGuards(this, checks, 'after', () => true) : NO_RULING;
       refusal = after.refusal;

@@ -37,6 +37,7 @@ import {
 import type { Instructions } from './instruction.ts';
 import { bind, fromUser, payloadOf, standardInput } from './names.ts';
 import { importNative, readHandle } from './native.ts';
+import { printAside } from './output.ts';
 import { importPython, PYTHON_PACKAGE } from './python-imports.ts';
 import { policyValue, putInForce } from './security.ts';
 
@@ -143,14 +144,15 @@ function* instantiate(fiber: Fiber, imported: Imported): Routine<Labelled> {
 const pathsOf = (imported: Imported): string[] =>
   imported.kind === 'folder' ? imported.entries.flatMap(([, entry]) => pathsOf(entry)) : [imported.path];
 
+type Search = { skipDirs?: string[]; from?: string };
+
 /** A file's syntax error quotes it, so that error is given back, to be treated as the file itself would be. */
 function* findImport(
   fiber: Fiber,
   { value, label }: Labelled,
   spec: ImportSpec,
-  skipDirs?: string[],
+  { skipDirs, from = fiber.module.path }: Search,
 ): Routine<Imported | MlldError> {
-  const from = fiber.module.path;
   const labels = fiber.table.names(label);
   try {
     return yield* askOnline<'import'>(
@@ -169,10 +171,10 @@ function* importFile(
   specifier: Labelled,
   spec: ImportSpec,
   use: (imported: Imported) => Routine<Labelled>,
-  skipDirs?: string[],
+  search: Search = {},
 ): Routine<Labelled> {
   const { table, run } = fiber;
-  const found = yield* findImport(fiber, specifier, spec, skipDirs);
+  const found = yield* findImport(fiber, specifier, spec, search);
   const paths = found instanceof MlldError ? found.trace.map(({ file }) => file) : pathsOf(found);
   const written = yield* fiber.ask({ kind: 'labels', paths: paths.filter((path) => isAbsolute(path)) });
   const isUnpinned = !(found instanceof MlldError) && found.downloaded?.marker === 'src:network';
@@ -210,10 +212,13 @@ function* importInput(fiber: Fiber, names: string[]): Routine<Dict> {
     kind: 'environment',
     names: others.filter((name) => !sealedVariables.includes(name)),
   });
-  if (others.every((name) => Object.hasOwn(environment, name))) return { ...environment, ...payload };
+  if (others.every((name) => typeof getKey(environment, name) === 'string')) return { ...environment, ...payload };
   const piped = yield* standardInput(fiber);
   const text = typeof piped === 'string' ? piped : null;
-  return { ...environment, ...(isDict(piped) ? piped : { content: text, text, value: piped }), ...payload };
+  const given = isDict(piped) ? piped : { content: text, text, value: piped };
+  for (const name of others.filter((each) => getKey(environment, each) === null && !Object.hasOwn(given, each)))
+    yield* printAside(fiber, unlabelled(`warning: @${name} is empty. To import it, run: mlld vars allow ${name}`));
+  return { ...environment, ...given, ...payload };
 }
 
 function* importHostData(fiber: Fiber, source: string, names: string[]): Routine<Labelled | undefined> {
@@ -258,6 +263,22 @@ function policiesIn({ table }: Fiber, namespace: Labelled, names: string[]): Val
   return choices.find((found) => found.length > 0)?.map(([, { value }]) => value) ?? [namespace.value];
 }
 
+/** All are loaded before any is in force, so that their order does not matter. */
+export function* importPolicies(fiber: Fiber, specifiers: readonly string[], from: string): Routine<void> {
+  const spec: ImportSpec = { from: 'path', type: 'policy', names: [], params: null };
+  const policies: PolicyValue[] = [];
+  for (const specifier of specifiers) {
+    try {
+      const found = yield* importFile(fiber, unlabelled(specifier), spec, (each) => instantiate(fiber, each), { from });
+      policies.push(policyValue(fiber, basename(specifier).replace(/\..*/, ''), policiesIn(fiber, found, [])));
+    } catch (error) {
+      if (error instanceof MlldError) error.details.hint ??= `${specifier} is named by policy.import in ${from}`;
+      throw error;
+    }
+  }
+  for (const policy of policies) putInForce(fiber, policy);
+}
+
 type BindSpec = { labels: string[]; from: string };
 
 const HOST_DATA = /^@(?:input|stdin|payload|state)$/i;
@@ -294,7 +315,7 @@ export const imports: Instructions = {
       specifier,
       spec,
       (found) => instantiate(fiber, found),
-      skipDirsOf(options),
+      { skipDirs: skipDirsOf(options) },
     );
     if (whileLoading !== null) fiber.context.scope = SecurityScope.of(fiber).with({ policy });
     if (spec.type === 'policy')

@@ -33,6 +33,7 @@ function namespaceName({ source, at }: Node<'import'>): string {
   const last = path.kind === 'template' ? path.parts.at(-1) : path;
   const text = last?.kind === 'word' ? last.name : last?.kind === 'literal' ? String(last.value) : '';
   const name = text
+    .replace(/^(https?:[^?#]*).*|^(@[^@]+)@.*/, '$1$2')
     .replace(/\/+$/, '')
     .replace(/^.*[/@]/, '')
     .replace(/\..*/, '')
@@ -225,6 +226,15 @@ function noteDependency(e: Emitter, source: Node, spec: ImportSpec, skipDirs?: N
   });
 }
 
+function maxAgeOf({ qualified }: Node<'import'>): Pick<ImportSpec, 'maxAge'> {
+  const ages = qualified.map(({ name, args, at }) => {
+    const maxAge = name === 'cached' && args.length === 1 && constantOf(args[0]);
+    if (typeof maxAge === 'number' && maxAge >= 0) return { maxAge };
+    throw syntaxError(`\`${name}(…)\` is not an import type`, at, 'Only cached takes an argument, a duration: cached(30m)');
+  });
+  return ages[0] ?? {};
+}
+
 function emitImport(e: Emitter, each: Node<'import'>): void {
   const { words, via, params, options = [] } = each;
   const names = importedNames(each);
@@ -247,9 +257,11 @@ function emitImport(e: Emitter, each: Node<'import'>): void {
     type,
     names: names.flatMap(({ name, alias }) => name ?? (type === 'policy' ? alias : [])),
     params: params?.map(({ name }) => name) ?? (type === 'templates' ? [] : null),
+    ...maxAgeOf(each),
   };
   const skipDirs = optionsByName(options, ['skipDirs', 'policy']).get('skipDirs');
-  if (spec.from === 'path') noteDependency(e, each.source, spec, skipDirs);
+  const isModule = spec.from === 'reference' && /^@(?!py\/|python\/).*\//.test(written);
+  if (spec.from === 'path' || isModule) noteDependency(e, each.source, spec, skipDirs);
   e.unit.chunk.usesJavaScript ||= via === 'node';
   const namespace = e.allocate();
   const [path, given] = operands(e, [specifier, node('object', each, { entries: options })]);

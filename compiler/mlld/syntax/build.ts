@@ -134,16 +134,18 @@ export function filtering(place: Place, arms: Arm[]): Node {
 
 export const whole = ({ at, value }: Token): ImportedName => ({ name: null, alias: String(value), at });
 
-export function importOf([token, words, form, options]: [
+export function importOf([token, written, form, options]: [
   Token,
-  string[],
+  { name: string; args: Node[] | null; at: number }[],
   Node<'import'>,
   Node<'object'> | null,
 ]): Node {
   // With no `from` before it, `node` is read among the types and labels.
-  if (words.at(-1) === 'node' && !form.via)
-    return importOf([token, words.slice(0, -1), { ...form, via: 'node' }, options]);
-  return node('import', token, { ...form, words, options: options?.entries });
+  if (written.at(-1)?.name === 'node' && !form.via)
+    return importOf([token, written.slice(0, -1), { ...form, via: 'node' }, options]);
+  const words = written.map(({ name }) => name);
+  const qualified = written.flatMap(({ args, ...word }) => (args ? { ...word, args } : []));
+  return node('import', token, { ...form, words, qualified, options: options?.entries });
 }
 
 export const written = ({ type, value }: Token): string => (type === 'VAR' ? `@${value}` : String(value));

@@ -86,7 +86,7 @@ GitOption -> "WORD" ":" ("NODE" | "WORD" | "VAR")  {% ([key, , [value]]) => buil
 Import -> "import" ImportWords ImportForm Options:?  {% build.importOf %}
 ImportWords ->
     null                                       {% () => [] %}
-  | ImportWords "WORD" Arguments:? ",":?       {% ([words, word]) => [...words, word.value] %}
+  | ImportWords "WORD" Arguments:? ",":?       {% ([words, word, args]) => [...words, { name: word.value, args, at: word.at }] %}
 ImportForm ->
     Names "from" Source                        {% ([names, , source]) => ({ ...source, names }) %}
   | "VAR" "from" Source                        {% ([name, , source]) => ({ ...source, names: [build.whole(name)] }) %}
