@@ -56,7 +56,7 @@ export class Installer {
   }
 
   targetOf(reference: string): Target {
-    return this.prefixOf(reference)?.target() ?? { kind: 'registry', options: {} };
+    return this.prefixOf(reference)?.target() ?? { kind: 'registry' };
   }
 
   /** Only a registry has versions, so under any other prefix the whole text is the name. */
@@ -131,7 +131,7 @@ export class Installer {
       );
     const rest = name.slice(this.prefixOf(name)?.name.length ?? 1);
     const address = target.address ?? registryAddress(this.root, this.env);
-    const registry = new Registry(address, { options: target.options, hop, env: this.env, indexes: this.indexes });
+    const registry = new Registry(address, { options: target.options?.(), hop, env: this.env, indexes: this.indexes });
     return [registry, rest.includes('/') ? `@${rest}` : name];
   }
 
@@ -189,7 +189,7 @@ async function downloadFrom(site: Site, prefix: Prefix, name: string, hop: Send)
     : [...EXTENSIONS, '/index.mld', ''].map((ending) => written + ending);
   for (const path of paths) {
     const entryUrl = site.urlOf(path);
-    const response = await request(entryUrl, site.options, limited(hop, site));
+    const response = await request(entryUrl, site.options(), limited(hop, site));
     // GitHub answers for a folder with a list.
     if (response.status === 404 || (!HAS_EXTENSION.test(path) && isJson(response.headers))) continue;
     const { body } = successful(response);

@@ -33,7 +33,8 @@ export const EXTENSIONS = ['.mld.md', '.mld', '.md', '.mlld.md', '.mlld'];
 export interface Site {
   kind: 'site';
   urlOf(path: string): string;
-  options: HttpOptions;
+  /** It may need a token, which an installed module must work without. */
+  options(): HttpOptions;
   allowedDomains?: string[];
   /** How many milliseconds a module is kept. Without it, the lock file pins the module. */
   maxAge?: number;
@@ -45,7 +46,7 @@ export type Target =
   | Site
   | { kind: 'folder'; path: string }
   /** Without an address, it is the usual registry. */
-  | { kind: 'registry'; address?: string; options: HttpOptions };
+  | { kind: 'registry'; address?: string; options?(): HttpOptions };
 
 export interface Prefix {
   /** It ends in a slash. */
@@ -85,29 +86,30 @@ const RESOLVERS: Readonly<Record<string, (declared: Declared) => Target>> = {
     if (!/^[\w.-]+\/[\w.-]+$/.test(repository)) refuse('needs a repository, written owner/name');
     const folders = basePath.split('/').filter((part) => part !== '' && part !== '.');
     const query = branch ? `?ref=${encodeURIComponent(branch)}` : '';
-    const token = tokenOf(declared) ?? githubToken(env);
+    const token = (): string | undefined => tokenOf(declared) ?? githubToken(env);
     return {
       kind: 'site',
       urlOf: (path) =>
         addressIn(`${githubApi(env)}/repos/${repository}/contents`, [...folders, path].join('/')) + query,
-      options: { headers: { accept: 'application/vnd.github.raw+json', ...bearer(token) } },
+      options: () => ({ headers: { accept: 'application/vnd.github.raw+json', ...bearer(token()) } }),
       maxAge: cacheTimeout,
-      hint: token ? undefined : `If ${repository} is private, run: mlld auth login`,
+      hint: `If ${repository} is private, run: mlld auth login`,
     };
   },
 
   HTTP(declared) {
     const { baseUrl, headers = {}, timeout, followRedirects, maxRedirects, ...settings } = declared.settings;
     const base = baseUrl ?? declared.refuse('needs a baseUrl');
-    const filled = Object.entries(headers).map(([name, value]) => [name, withVariables(value, declared)]);
+    const filled = (): string[][] =>
+      Object.entries(headers).map(([name, value]) => [name, withVariables(value, declared)]);
     return {
       kind: 'site',
       urlOf: (path) => addressIn(base, path),
-      options: {
-        headers: Object.fromEntries(filled),
+      options: () => ({
+        headers: Object.fromEntries(filled()),
         timeoutMs: timeout || undefined,
         maxRedirects: followRedirects === false ? 0 : maxRedirects,
-      },
+      }),
       allowedDomains: settings.allowedDomains,
       maxAge: settings.cacheTimeout,
     };
@@ -118,7 +120,7 @@ const RESOLVERS: Readonly<Record<string, (declared: Declared) => Target>> = {
     const address = registryUrl
       ? withoutSlash(registryUrl).replace(/\/modules\.json$/, '')
       : registryRepo && githubFiles(declared.env, registryRepo, branch);
-    return { kind: 'registry', address, options: { headers: bearer(tokenOf(declared)) } };
+    return { kind: 'registry', address, options: () => ({ headers: bearer(tokenOf(declared)) }) };
   },
 };
 

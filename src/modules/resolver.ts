@@ -81,7 +81,7 @@ export class Resolver {
       }
       const site = prefix?.target() as Site | undefined;
       const response = await (prefix && site
-        ? request(site.urlOf(pathUnder(prefix, address)), site.options, limited(hop, site))
+        ? request(site.urlOf(pathUnder(prefix, address)), site.options(), limited(hop, site))
         : request(address, {}, limited(hop, limitsOf(this.installer.config))));
       if (response.status === 404 || response.status === 410) return null;
       // A cookie is a credential, which a script has no need to hold.

@@ -310,13 +310,9 @@ export const imports: Instructions = {
     const { policy } = SecurityScope.of(fiber);
     const whileLoading = readKey(fiber.table, options, 'policy').value;
     if (whileLoading !== null) putInForce(fiber, policyValue(fiber, 'with', [whileLoading]));
-    const namespace = yield* importFile(
-      fiber,
-      specifier,
-      spec,
-      (found) => instantiate(fiber, found),
-      { skipDirs: skipDirsOf(options) },
-    );
+    const namespace = yield* importFile(fiber, specifier, spec, (found) => instantiate(fiber, found), {
+      skipDirs: skipDirsOf(options),
+    });
     if (whileLoading !== null) fiber.context.scope = SecurityScope.of(fiber).with({ policy });
     if (spec.type === 'policy')
       putInForce(fiber, policyValue(fiber, spec.names[0], policiesIn(fiber, namespace, spec.names)));

@@ -61,7 +61,10 @@ export function* contextWith(fiber: Fiber, given: Labelled): Routine<Context> {
     });
   }
   if (guards && fiber.run.options.keepsGuards && dataOf(guards.value) !== true)
-    throw new MlldError('GUARD_OVERRIDE', 'Guards cannot be switched off: allowGuardBypass is false in mlld-config.json');
+    throw new MlldError(
+      'GUARD_OVERRIDE',
+      'Guards cannot be switched off: allowGuardBypass is false in mlld-config.json',
+    );
   if (guards) scope = scope.with({ watchers: remainingWatchers(scope.watchers, dataOf(guards.value)) });
   if (guards && dataOf(guards.value) === false)
     yield* printAside(fiber, unlabelled('[Guard Override] All guards disabled for this operation'));

@@ -30,10 +30,17 @@ function finishFunction(e: Emitter, place: Place): void {
 
 function namespaceName({ source, at }: Node<'import'>): string {
   const path = source.kind === 'load' ? source.path : source;
-  const last = path.kind === 'template' ? path.parts.at(-1) : path;
-  const text = last?.kind === 'word' ? last.name : last?.kind === 'literal' ? String(last.value) : '';
+  const textOf = (part: Node): string =>
+    part.kind === 'word'
+      ? part.name
+      : part.kind === 'literal'
+        ? String(part.value)
+        : part.kind === 'reference'
+          ? part.text
+          : '/';
+  const text = (path.kind === 'template' ? path.parts : [path]).map(textOf).join('');
   const name = text
-    .replace(/^(https?:[^?#]*).*|^(@[^@]+)@.*/, '$1$2')
+    .replace(/^(https?:[^?#]*).*|^(@[^@]+[^@/])@.*/, '$1$2')
     .replace(/\/+$/, '')
     .replace(/^.*[/@]/, '')
     .replace(/\..*/, '')
@@ -230,7 +237,11 @@ function maxAgeOf({ qualified }: Node<'import'>): Pick<ImportSpec, 'maxAge'> {
   const ages = qualified.map(({ name, args, at }) => {
     const maxAge = name === 'cached' && args.length === 1 && constantOf(args[0]);
     if (typeof maxAge === 'number' && maxAge >= 0) return { maxAge };
-    throw syntaxError(`\`${name}(…)\` is not an import type`, at, 'Only cached takes an argument, a duration: cached(30m)');
+    throw syntaxError(
+      `\`${name}(…)\` is not an import type`,
+      at,
+      'Only cached takes an argument, a duration: cached(30m)',
+    );
   });
   return ages[0] ?? {};
 }
