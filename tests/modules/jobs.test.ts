@@ -67,15 +67,12 @@ test('a compiled file carries its modules, and fetches its URLs when it runs', a
 test('a batch installs on its first rows, and can be resumed afterwards', async () => {
   const rows = Array.from({ length: 20 }, (_, n) => JSON.stringify({ n })).join('\n');
   const script = 'import @ada/kit\nshow `@kit.version @input.cli.n`';
-  const { publish, server, mlld: run, read } = await online({ 'rows.jsonl': rows, 'main.mld': script });
+  const { publish, server, mlld: run } = await online({ 'rows.jsonl': rows, 'main.mld': script });
   publish('@ada/kit', '1.0.0', KIT);
-  const args = ['batch', 'main.mld', '--inputs', 'rows.jsonl', '--out', 'out.jsonl'];
-  expect(await run(...args)).toMatchObject({ status: 0 });
+  const args = ['batch', 'main.mld', '--inputs', 'rows.jsonl'];
+  const outputs = async (...more) => (await run(...args, ...more)).stdout.trim().split('\n').map((line) => JSON.parse(line).output.trim());
+  const expected = Array.from({ length: 20 }, (_, n) => `kit ${n}`);
+  expect(await outputs()).toEqual(expected);
   server.close();
-  expect(await run(...args, '--resume')).toMatchObject({ status: 0 });
-  const outputs = read('out.jsonl')
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line).output.trim());
-  expect(outputs).toEqual(Array.from({ length: 20 }, (_, n) => `kit ${n}`));
+  expect(await outputs('--resume')).toEqual(expected);
 });
