@@ -1,5 +1,6 @@
 import { BATCH_COMMANDS } from '../batch/commands.ts';
 import { JOB_COMMANDS } from '../jobs/commands.ts';
+import { MODULE_COMMANDS } from '../modules/commands/index.ts';
 import { PROJECT_COMMANDS } from '../project/commands.ts';
 import { AUTHORING_COMMANDS } from './authoring-commands.ts';
 import type { CommandEntry } from './command.ts';
@@ -9,6 +10,7 @@ import { SECURITY_COMMANDS } from './security/commands.ts';
 export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
   ...JOB_COMMANDS,
   ...BATCH_COMMANDS,
+  ...MODULE_COMMANDS,
   ...SECURITY_COMMANDS,
   ...AUTHORING_COMMANDS,
   ...PROJECT_COMMANDS,

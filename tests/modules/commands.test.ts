@@ -20,7 +20,7 @@ test('install fetches what a module declares and what it imports, so that a firs
   ]);
   expect(paths().filter((path) => path === '/modules.json')).toHaveLength(1);
   expect(Object.keys(lock())).toEqual(['@ada/declared', '@ada/imported', '@ada/top']);
-  expect([read('mlld-config.json'), readdirSync(join(folder, '.cache')).length]).toEqual(['{}', 3]);
+  expect([read('mlld-config.json'), readdirSync(join(folder, '.cache')).length]).toEqual(['{}', 4]);
   server.close();
   expect(await ok('i')).not.toContain('Installed');
   expect(await ok('-e', 'import @ada/top\nshow @top.version')).toBe('imported');

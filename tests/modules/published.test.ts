@@ -71,11 +71,13 @@ var pii @name = "Ada"
 var @first = @converse(@name)
 var @second = @converse("more", { session: "s1" })
 show \`@first @first.mx.sessionId @first.mx.provider @first.mx.labels.includes("pii")\`
-show \`@second @second.mx.sessionId\``;
-  const { ok, write } = await withModules({ 'talk.mld': script });
-  const expected = 'mlld|Ada fresh agent true\n--resume|s1|mlld|more s1';
+show \`@second @second.mx.sessionId\`
+exe llm @raw() = sh { printf '{"value": "%s", "_mlld": {"sessionId": "s2"}}' "$(echo x >> calls; wc -l < calls | tr -d ' ')" }
+var @third = @raw()
+show \`@third @third.mx.sessionId\``;
+  const { ok } = await withModules({ 'talk.mld': script });
+  const expected = 'mlld|Ada fresh agent true\n--resume|s1|mlld|more s1\n1 s2';
   expect(await ok('talk.mld')).toBe(expected);
-  write('bin/agent', '#!/bin/sh\nexit 1\n');
   expect(await ok('talk.mld', '--resume')).toBe(expected);
 });
 
@@ -85,7 +87,7 @@ test('a search module: credentials, typed and labelled functions, Python, the en
   expect(
     await lines(`import { @web, @news, @local, @tools } from @acme/search
 var @found = @web("cats", 2)
-show \`@found @found.mx.labels.includes("net:r") @news("cats").keyed @local("two words").region\`
+show [@found.mx.text, @found.mx.labels.includes("net:r"), @news("cats").keyed, @local("two words").region].join(" ")
 show @tools.mx.keys.join()`),
   ).toEqual(['{"query": "cats", "count": 2, "keyed": true} true true nl', 'web,local']);
 });
