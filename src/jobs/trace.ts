@@ -3,6 +3,7 @@ import { appendFileSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { toMlldError } from '../../vm/errors.ts';
 import type { EffectKind, Reply, Request } from '../../vm/host.ts';
+import { shownAddress } from '../../vm/loading/network.ts';
 import { fileError } from '../host/files.ts';
 import type { ExecutionOptions } from '../run.ts';
 import type { TraceEvent } from '../sdk/results.ts';
@@ -16,6 +17,7 @@ const BOOKKEEPING: ReadonlySet<EffectKind> = new Set([
   'root',
   'projectName',
   'find',
+  'place',
   'now',
   'environment',
 ]);
@@ -29,6 +31,7 @@ interface Details {
   path?: string;
   paths?: string[];
   specifier?: string;
+  url?: string;
   argv?: string[];
   code?: { name: string };
   text?: string;
@@ -43,14 +46,15 @@ const preview = (text: string): string => (text.length > PREVIEW_LENGTH ? `${tex
  */
 function detailsOf(request: Request, isVerbose: boolean): object {
   if (request.kind === 'audit') return { event: request.event, ...request.fields };
-  const { labels, stream, path, paths, specifier, argv, code, text, value } = request as Details;
+  const { labels, stream, path, paths, specifier, url, argv, code, text, value } = request as Details;
   // Without labels, there is no telling whether a path was made from a secret.
   if (!labels) return {};
   const content = text ?? JSON.stringify(value);
   const shown = {
     path,
     paths,
-    specifier,
+    specifier: specifier && shownAddress(specifier),
+    url: url && shownAddress(url),
     program: argv?.[0],
     content: isVerbose && content ? preview(content) : undefined,
   };

@@ -8,6 +8,7 @@ import { isJson } from '../../vm/loading/resources.ts';
 import { parseIfJson } from '../../vm/values/text.ts';
 import { readText, writeAtomically } from '../host/files.ts';
 import { parseAddress, request, type Send, successful, textOfResponse } from '../host/http.ts';
+import { compileAfresh } from './cache.ts';
 import type { Config } from './config.ts';
 import { hashOf } from './hashes.ts';
 import type { ImportOptions } from './imports.ts';
@@ -70,6 +71,9 @@ function readStored(file: string, maxAge: number): Stored | undefined {
   }
 }
 
+/** What a secret address gives is secret too, and no cache keeps labels. */
+const isSecret = ({ labels = [] }: Request<'import'>): boolean => labels.includes('secret');
+
 export class UrlImporter {
   /** A module runs once, so a run fetches it once. */
   private readonly modules = new Map<string, Stored>();
@@ -98,14 +102,15 @@ export class UrlImporter {
       return { kind: 'data', path, text, isText, downloaded };
     }
     this.modules.set(url, stored);
-    const chunk = await this.options.compiler(sourceOf(text, mode, params ?? undefined), path);
+    const compiler = isSecret(wanted) ? compileAfresh : this.options.compiler;
+    const chunk = await compiler(sourceOf(text, mode, params ?? undefined), path);
     return { kind: type === 'template' ? type : 'module', path, chunk, downloaded };
   }
 
-  private async obtain(url: string, { spec, labels }: Request<'import'>, hop: Send): Promise<Stored> {
+  private async obtain(url: string, wanted: Request<'import'>, hop: Send): Promise<Stored> {
+    const { spec } = wanted;
     const file = join(urlCacheFolder(this.root), `${hashOf(url)}.json`);
-    // What a secret address gives is secret too, and the cache keeps no labels.
-    const isKept = spec.type !== 'live' && !labels?.includes('secret');
+    const isKept = spec.type !== 'live' && !isSecret(wanted);
     const cached = isKept && readStored(file, spec.maxAge ?? DEFAULT_MAX_AGE_MS);
     if (cached) return cached;
     const response = successful(await request(url, {}, limited(hop, this.limits)));

@@ -60,7 +60,7 @@ async function faultOf(prefix: Prefix): Promise<string | undefined> {
   if (target.kind === 'folder')
     return statOf(target.path)?.isDirectory() ? undefined : `there is no folder ${target.path}`;
   if (target.kind !== 'site' || prefix.resolver !== 'GITHUB') return undefined;
-  const response = await request(target.urlOf('').replace(/\/(?=\?|$)/, ''), target.options);
+  const response = await request(target.urlOf('').replace(/\/(?=\?|$)/, ''), target.options());
   if (response.status === 404) return `GitHub shows no such repository, branch or folder. ${target.hint ?? ''}`.trim();
   successful(response);
   return undefined;

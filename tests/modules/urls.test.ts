@@ -121,6 +121,13 @@ test('a secret in an address is an outward flow, and is neither shown nor cached
   expect(existsSync(join(folder, '.llm/cache'))).toBe(false);
 });
 
+test('a trace names each request, without its query', async () => {
+  const { mlld, server } = await site({ '/v.mld': versioned('1') });
+  const { stderr } = await mlld('--trace', 'effects', '-e', `import "${server.url}/v.mld?token=abc"`);
+  expect(stderr).toContain(`fetch start {"url":"${server.url}/v.mld"`);
+  expect(stderr).not.toContain('abc');
+});
+
 test('a box has no network', async () => {
   const { refuses, paths } = await site({ '/note.txt': 'noted' });
   expect(await refuses('box [\n  show <SITE/note.txt>\n]')).toMatch(/network/i);

@@ -1,7 +1,6 @@
 // The operating system's keychain.
-import { join } from 'node:path';
 import { MlldError, messageOf } from '../../../vm/errors.ts';
-import { readText, statOf } from '../files.ts';
+import { configFile, readConfig } from '../../modules/config.ts';
 
 type Keyring = typeof import('@napi-rs/keyring');
 
@@ -10,25 +9,13 @@ const PERSISTENT = { linux: { store: 'secret-service' } } as const;
 
 export const PROJECT_SERVICE = 'mlld-box-{projectname}';
 
-const configIn = (root: string): string => join(root, 'mlld-config.json');
-
-export function projectName(root: string): string | null {
-  const path = configIn(root);
-  const text = statOf(path) ? readText(path) : '{}';
-  let name: unknown;
-  try {
-    name = JSON.parse(text)?.projectname;
-  } catch {
-    throw new MlldError('CONFIG', `${path} is not valid JSON`);
-  }
-  return typeof name === 'string' && name !== '' ? name : null;
-}
+export const projectName = (root: string): string | null => readConfig(root).projectname || null;
 
 function requiredName(root: string): string {
   const name = projectName(root);
   if (name !== null) return name;
   throw new MlldError('KEYCHAIN', 'The project has no name to keep its keychain entries under', {
-    hint: `Put { "projectname": "NAME" } in ${configIn(root)}`,
+    hint: `Put { "projectname": "NAME" } in ${configFile(root)}`,
   });
 }
 
