@@ -70,7 +70,11 @@ test('a batch installs on its first rows, and can be resumed afterwards', async 
   const { publish, server, mlld: run } = await online({ 'rows.jsonl': rows, 'main.mld': script });
   publish('@ada/kit', '1.0.0', KIT);
   const args = ['batch', 'main.mld', '--inputs', 'rows.jsonl'];
-  const outputs = async (...more) => (await run(...args, ...more)).stdout.trim().split('\n').map((line) => JSON.parse(line).output.trim());
+  const outputs = async (...more) =>
+    (await run(...args, ...more)).stdout
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line).output.trim());
   const expected = Array.from({ length: 20 }, (_, n) => `kit ${n}`);
   expect(await outputs()).toEqual(expected);
   server.close();
