@@ -53,7 +53,7 @@ function registryFor(name: string): Registry {
   const root = findProjectRoot(process.cwd());
   const target = new Installer(root, process.env).targetOf(name);
   const own = target.kind === 'registry' ? target : undefined;
-  return new Registry(own?.address ?? registryAddress(root, process.env), { options: own?.options });
+  return new Registry(own?.address ?? registryAddress(root, process.env), { options: own?.options?.() });
 }
 
 async function planEntry(module: LocalModule, imports: Import[], flags: Given): Promise<PlannedRelease> {
