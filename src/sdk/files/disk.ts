@@ -9,7 +9,6 @@ export const OUTSIDE_A_RUN: Channel = { id: 'sdk', onCancel() {} };
 export function diskOf(root: string): Host {
   const { env } = process;
   const host = new NodeHost({
-    folder: root,
     root,
     env,
     compiler: compileAfresh,
