@@ -61,7 +61,7 @@ type Offer = (cursor: Cursor, before: string) => CompletionItem[] | Promise<Comp
 const SITUATIONS: [RegExp, Offer][] = [
   [/\b(?:from|import) +"()(@[\w-]*(?:(?<=@mlld)\/\w*)?)$/, () => itemsOf(Kind.Module, [...SHIPPED, '@root/'])],
   [
-    /(?:\b(?:from|import|template) +["']|(?<![\w)\]<])<(?!<))((?:@root\/|@base\/)?(?:[^\s"'<>@]*\/)?)([^\s"'<>/@=]*)$/,
+    /(?:\b(?:from|import|template) +["']|(?<!(?:@[\w.-]+|[\d)\]<]) *)<)((?:@root\/|@base\/)?(?:[^\s"'<>@]*\/)?)([^\s"'<>/@=]*)$/,
     ({ file }, folder) => pathsFrom(file, folder),
   ],
   [/\bimport\b[\w:, ]*\{(?:[^}]*,)?\s*()(@?[\w-]*)$/, importable],
@@ -100,6 +100,10 @@ function isInText({ file: { analysis }, offset }: Cursor): boolean {
   return isTemplateFile || texts.some(({ span }) => span && span[0] <= offset && offset <= span[1]);
 }
 
+/** In text, a dot more often ends a sentence than begins a method. */
+const suitsText = ({ kind, label }: CompletionItem, typed: string): boolean =>
+  kind !== Kind.Keyword && (typed !== '' || (kind !== Kind.Method && label !== 'mx'));
+
 export async function completionsAt(cursor: Cursor): Promise<Completions> {
   const { file, offset } = cursor;
   const before = file.analysis.source.text.slice(Math.max(0, offset - LOOK_BEHIND), offset);
@@ -110,7 +114,7 @@ export async function completionsAt(cursor: Cursor): Promise<Completions> {
       const items = await offer(cursor, context);
       return {
         start: offset - typed.length,
-        items: isInText(cursor) ? items.filter(({ kind }) => kind !== Kind.Keyword) : items,
+        items: isInText(cursor) ? items.filter((item) => suitsText(item, typed)) : items,
       };
     }
   }

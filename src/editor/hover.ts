@@ -1,5 +1,6 @@
 // What is said of a name. Its value is never shown, as it may be a secret.
 import type { Node } from '../../compiler/mlld/ast.ts';
+import { matchAt } from '../../compiler/mlld/syntax/reader.ts';
 import type { Declaration } from '../analysis/analysis.ts';
 import { declarationOf, type Linked, type Origin, originOf } from '../analysis/linked.ts';
 import { walk } from '../analysis/tree.ts';
@@ -7,7 +8,7 @@ import { manualReader } from './manual.ts';
 import { type Name, originOfName } from './names.ts';
 
 const KEYWORDS: Partial<Record<Declaration['kind'], string>> = { item: 'for', parameter: '(parameter)' };
-const COMMENT = /^[ \t]*>> ?/;
+const COMMENT_ABOVE = /(?<=((?:^[ \t]*>>.*\n)+)[ \t]*\/?)/my;
 
 export function signatureOf({ kind, labels, name, params, node }: Declaration): string {
   if (node?.kind === 'guard') return [kind, ...node.words].join(' ');
@@ -18,9 +19,8 @@ export function signatureOf({ kind, labels, name, params, node }: Declaration): 
 /** Its description, or else the comment just above it. */
 export function documentationOf({ file, declaration }: Origin): string | undefined {
   if (declaration.description || declaration.isLocal) return declaration.description;
-  const above = file.analysis.source.text.slice(0, declaration.statement.start).split('\n').slice(0, -1);
-  const comment = above.slice(above.findLastIndex((line) => !COMMENT.test(line)) + 1);
-  return comment.map((line) => line.replace(COMMENT, '')).join('\n') || undefined;
+  const comment = matchAt(COMMENT_ABOVE, file.analysis.source.text, declaration.statement.start)?.[1];
+  return comment?.replace(/^[ \t]*>> ?/gm, '').trimEnd();
 }
 
 /** The code that gives a name its value. */

@@ -47,7 +47,7 @@ test('offers members', () =>
   expectOffers([
     [`${MAIL}show @mail.¦`, 'send limits', 'hidden trim'],
     [`${MAIL}show @mail.limits.d¦`, 'daily'],
-    ['var @a = { b: { c: 1 }, "no name": 2 }\nshow `@a.¦`', 'b mx', 'trim'],
+    ['var @a = { b: { c: 1 }, "no name": 2 }\nshow `@a.¦`', 'b', 'trim'],
     ['var @a = { b: { c: 1 } }\nshow @a.b.¦', 'c', 'b'],
     ['var @a = "x"\nshow @a.¦', 'trim sortBy mx'],
     ['var @a = "x"\nshow @a.trim().¦', 'split'],
@@ -75,13 +75,15 @@ test('offers keywords and labels', () =>
     ['var pii @a = 1\nguard before p¦', 'pii secret'],
   ]));
 
-test('offers nothing in a comment, in text, in other code, or for a new name', () =>
+test('offers nothing in a comment, in text, in other code, after a comparison or for a new name', () =>
   expectOffers([
     ['>> see @¦', ''],
     ['show `one\nex¦\n`', ''],
     ['exe @f() = js { return g().¦ }', ''],
     ['show "ada@¦"', ''],
     ['var @¦', ''],
+    ['var @a = 1\nshow `Hello, @a.¦`', ''],
+    ['var @a = 1\nshow @a <¦', ''],
   ]));
 
 test('in markdown, offers nothing in prose', () =>

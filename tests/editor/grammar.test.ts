@@ -5,6 +5,7 @@ import { globSync } from 'tinyglobby';
 import { describe, expect, test } from 'vitest';
 import oniguruma from 'vscode-oniguruma';
 import textmate from 'vscode-textmate';
+import { TOP_LEVEL_KEYWORDS } from '../../compiler/mlld/syntax/words.ts';
 import { GRAMMARS } from '../../editors/vscode/grammars.mjs';
 
 await oniguruma.loadWASM(readFileSync(createRequire(import.meta.url).resolve('vscode-oniguruma/release/onig.wasm')));
@@ -66,6 +67,11 @@ test.each([
 ])('in %s, %j has %s as %s', async (language, text, piece, scope) =>
   expect(await scopeOf(text, piece, language)).toMatch(scope),
 );
+
+test('knows every word that begins a statement', async () => {
+  for (const word of TOP_LEVEL_KEYWORDS)
+    expect(await scopeOf(`${word} @a`, word), word).toMatch(/^(?:keyword|storage)/);
+});
 
 describe('no string or block is left open', () => {
   const scriptsIn = (path) => {
