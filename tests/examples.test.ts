@@ -133,3 +133,8 @@ describe('triage.mld', () => {
     expect(server.requests).toEqual([]);
   });
 });
+
+test('`mlld validate` finds nothing to warn of in them', () => {
+  const { status, stdout, stderr } = mlld(project(), ['validate', resolve('examples'), '--error-on-warnings']);
+  expect(status, stdout + stderr).toBe(0);
+});

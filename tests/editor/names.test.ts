@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { editor } from '../support/editor.ts';
 
@@ -74,6 +76,13 @@ test('goes to definitions', async () => {
     const { line, character } = found?.range.start ?? {};
     expect.soft(found && `${basename(found.uri)}:${line}:${character}`, text).toBe(expected);
   }
+});
+
+test('goes into a module that comes with mlld', async () => {
+  const { open } = await editor();
+  const { uri, range } = await (await open('import { @ope¦nai } from "@mlld/llm"')).ask('definition');
+  const line = readFileSync(fileURLToPath(uri), 'utf8').split('\n')[range.start.line];
+  expect(line.slice(range.start.character, range.end.character)).toBe('@openai');
 });
 
 test('highlights the uses of one name, and not those of another that hides it', async () => {
