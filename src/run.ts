@@ -7,7 +7,7 @@ import { Run, type RunOptions } from '../vm/run.ts';
 import { withBoxes } from './host/boxes.ts';
 import { NodeHost, type NodeHostOptions } from './host/node-host.ts';
 import { withSecurity } from './host/security.ts';
-import { configFile } from './modules/config.ts';
+import { type Config, configFile } from './modules/config.ts';
 import { type Program, withEmbedded } from './modules/program.ts';
 import { projectOf } from './modules/project.ts';
 
@@ -20,6 +20,8 @@ export interface Ending {
 export interface ExecutionOptions extends RunOptions, Omit<NodeHostOptions, 'root' | 'allowedVariables'> {
   /** The project root, if it is not to be looked for from the script's folder. */
   root?: string;
+  /** Stands in for the project's mlld-config.json. */
+  config?: Config;
   /** Puts another Host around the real one. */
   wrapHost?(host: Host): Host;
   /** Puts another Host inside the boxes and outside the ledger, to keep files somewhere other than the disk. */
@@ -55,7 +57,7 @@ export class Execution {
       wrapFiles = (host) => host,
     } = options;
     const project = projectOf(program, options.root);
-    const { config } = project;
+    const config = options.config ?? project.config;
     const root = (): string => project.root;
     const allowedVariables = config['security.allowedEnvVars'];
     this.host = new NodeHost({ ...options, ephemeral, root: project.root, allowedVariables });

@@ -22,8 +22,8 @@ export interface NodeHostOptions extends ImportOptions {
   hasStdin?: boolean;
   /** Called before the first child process starts. */
   onFirstChild?(): void;
-  /** JavaScript workers shared with other runs. */
-  pool?: Pool;
+  /** JavaScript workers that outlast the run, or a way to wait for some, which may fail once the run has ended. */
+  pool?: Pool | (() => Promise<Pool>);
   /** The environment can switch on the same settings. */
   streams?: StreamSettings;
 }
@@ -90,8 +90,9 @@ export class NodeHost implements Host {
 
   /** Starts a worker ahead of the first call, which hides most of its start-up. */
   prepareJavaScript(): Promise<JavaScript> {
-    this.loadingJavaScript ??= import('./javascript/pool.ts').then(({ JavaScript, Pool }) => {
-      this.javaScript = new JavaScript(this.options.pool ?? new Pool(this.options.env));
+    this.loadingJavaScript ??= import('./javascript/pool.ts').then(async ({ JavaScript, Pool }) => {
+      const { env, pool = new Pool(env) } = this.options;
+      this.javaScript = new JavaScript(typeof pool === 'function' ? await pool() : pool);
       return this.javaScript;
     });
     return this.loadingJavaScript;
@@ -105,7 +106,7 @@ export class NodeHost implements Host {
 
   /** Also ends the workers, for a process that goes on after the run. */
   async close(): Promise<void> {
-    const javaScript = await this.loadingJavaScript;
+    const javaScript = await this.loadingJavaScript?.catch(() => undefined);
     javaScript?.close();
     if (!this.options.pool) await javaScript?.pool.close();
     await this.endChildren();

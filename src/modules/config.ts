@@ -50,13 +50,14 @@ export function fieldsOf<Of extends Shape>(data: Dict, shape: Of, where: string)
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
 }
 
-/** A missing or empty file is an empty object. */
-export function readJsonObject(path: string): Dict {
-  const text = statOf(path) ? readText(path) : '';
+function jsonObjectIn(text: string, path: string): Dict {
   const data = text.trim() === '' ? {} : parseJson(text, `${path} is not valid JSON`);
   if (isDict(data)) return data;
   throw new MlldError('CONFIG', `${path} must hold a JSON object`);
 }
+
+/** A missing or empty file is an empty object. */
+export const readJsonObject = (path: string): Dict => jsonObjectIn(statOf(path) ? readText(path) : '', path);
 
 const KEYS = {
   projectname: 'text',
@@ -88,8 +89,10 @@ export const configFile = (folder: string): string => join(folder, 'mlld-config.
 /** The user's own configuration gives prefixes and a registry to every project. */
 export const userConfigFolder = ({ HOME = '' }: NodeJS.ProcessEnv): string => join(HOME, '.config', 'mlld');
 
+export const configIn = (text: string, path: string): Config => fieldsOf(jsonObjectIn(text, path), KEYS, path);
+
 /** A file that cannot be understood is an error: taken as empty, it would switch its policy off. */
 export function readConfig(folder: string): Config {
   const path = configFile(folder);
-  return statOf(path) ? fieldsOf(readJsonObject(path), KEYS, path) : {};
+  return statOf(path) ? configIn(readText(path), path) : {};
 }

@@ -16,6 +16,8 @@ const IDLE_MS = 30_000;
 const idle: { pool: Pool; environment: string }[] = [];
 const waiting = new Set<() => void>();
 let lent = 0;
+/** Those of the lent pools that are on their way back. */
+let returning = 0;
 let timer: NodeJS.Timeout | undefined;
 
 function admitNext(): void {
@@ -48,7 +50,7 @@ export class Loan {
         reject(new MlldError('CANCELLED', 'The run has ended'));
       };
       if (this.isEnded) this.giveBack();
-      else if (waiting.size === 0 && (idle.length > 0 || lent < availableParallelism())) admit();
+      else if (waiting.size === 0 && (idle.length > 0 || (returning === 0 && lent < availableParallelism()))) admit();
       else {
         waiting.add(admit);
         bePatient();
@@ -72,7 +74,9 @@ export class Loan {
     const began = performance.now();
     lent++;
     this.giveBack = async () => {
+      returning++;
       if (await pool.rest()) idle.push({ pool, environment });
+      returning--;
       lent--;
       // While short runs keep coming back, more threads would only compete with them.
       if (performance.now() - began < PATIENCE_MS) timer?.refresh();

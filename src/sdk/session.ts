@@ -145,6 +145,7 @@ export class Session {
       compiler: rememberingCompiler,
       input: { channel: 'sdk', payload, labels },
       state,
+      pool: () => this.loan.take(),
       mcpServers,
       ephemeral,
       streams: { isWatched: true },

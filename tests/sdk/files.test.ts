@@ -79,6 +79,17 @@ show cmd { echo real }`,
     await expect(processMlld('output 1 to "b.txt"', options)).rejects.toThrow('Cannot write /app/b.txt: over quota');
   });
 
+  test('obeys the policy of its own configuration', async () => {
+    const fileSystem = await virtual({
+      '/app/mlld-config.json': '{"policy": {"import": ["./rules.mld"]}}',
+      '/app/rules.mld': 'policy @rules = { capabilities: { deny: ["sh"] } }',
+      '/app/jobs/main.mld': 'run sh { true }',
+    });
+    await expect(execute('/app/jobs/main.mld', {}, { fileSystem })).rejects.toMatchObject({
+      causeCode: 'POLICY_CAPABILITY_DENIED',
+    });
+  });
+
   test('obeys a policy', async () => {
     const fileSystem = await virtual({ '/app/private/a.txt': 'A' });
     const source = 'policy @p = { capabilities: { deny: ["fs:r:private/**"] } }\nshow <private/a.txt>';

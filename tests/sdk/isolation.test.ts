@@ -35,6 +35,24 @@ test("a run that ends its thread leaves another's JavaScript alone", async () =>
   expect(await patient).toBe('1\n');
 });
 
+test('a thread is used again, unless a run has left something going or the environment differs', () => {
+  const threads = inProcessOfItsOwn(async (load) => {
+    const run = async (code, options) => {
+      const source = `show node { const seen = [globalThis.left, process.env.LEFT].join(''); ${code}; return require('node:worker_threads').threadId + seen }`;
+      const output = await load().processMlld(source, options);
+      await new Promise((wake) => setTimeout(wake, 400));
+      return output.trim();
+    };
+    return [
+      await run('globalThis.left = process.env.LEFT = "x"'),
+      await run('setInterval(() => {}, 10)'),
+      await run(''),
+      await run('', { env: { LEFT: 'given' } }),
+    ];
+  });
+  expect(threads).toEqual(['1', '1', '2', '3given']);
+});
+
 test('the process that embeds it is left as it was, and ends by itself', () => {
   const [before, after] = inProcessOfItsOwn(async (load) => {
     const picture = () => ({

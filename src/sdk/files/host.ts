@@ -7,6 +7,7 @@ import { expandHome, ROOT_MARKERS, statOf } from '../../host/files.ts';
 import { contentOf, splitGlob } from '../../host/loads.ts';
 import type { Later } from '../../host/security/later.ts';
 import { isWorthRecording } from '../../host/security/recording.ts';
+import { configFile, configIn } from '../../modules/config.ts';
 import type { SlowTree } from '../../modules/resolve.ts';
 import type { ExecutionOptions } from '../../run.ts';
 import { attempt, labelsIn, readThrough, union, writeThrough } from './access.ts';
@@ -122,10 +123,13 @@ export async function keepingFilesIn(
   folder: string,
 ): Promise<ExecutionOptions> {
   const tree = new Files(fileSystem);
+  const root = options.root ?? (await tree.rootOf(folder));
+  const file = configFile(root);
   return {
     ...options,
     tree,
-    root: options.root ?? (await tree.rootOf(folder)),
+    root,
+    config: (await tree.kindOf(file)) ? configIn(await tree.readText(file), file) : undefined,
     ephemeral: true,
     wrapFiles: (disk) => ({ request: (request, channel) => tree.answer(request as Request, channel, disk) as never }),
   };
