@@ -1,11 +1,11 @@
 // `mlld mcp`: runs each module once, then serves its functions under the guards and policy that it declared.
-import { relative, resolve } from 'node:path';
+import { isAbsolute, relative, resolve } from 'node:path';
 import { MlldError } from '../../vm/errors.ts';
 import type { Module } from '../../vm/module.ts';
 import type { Run } from '../../vm/run.ts';
 import { normalNameOf } from '../../vm/tools/names.ts';
 import type { Offer } from '../../vm/tools/outside-call.ts';
-import { collectionOf, functionsOf, serveCall } from '../../vm/tools/service.ts';
+import { collectionOf, functionsOf, runReference, serveCall } from '../../vm/tools/service.ts';
 import { type Dict, dataOf, isDict } from '../../vm/values/value.ts';
 import { type Arguments, usageError } from '../cli/arguments.ts';
 import type { Command } from '../cli/command.ts';
@@ -60,9 +60,8 @@ class Service {
     this.setVariables(given);
     const configured = flags.has('config') ? await this.configure(flags.get('config') as string, given) : undefined;
     const files = new Set((positionals.length > 0 ? positionals : [undefined]).flatMap(servedFiles));
-    this.pool = new Pool(process.env);
     const modules: Loaded[] = [];
-    for (const file of files) modules.push(await this.load(file));
+    for (const file of files) modules.push(await this.load(file, true));
 
     const names = lists.get('tools')?.flatMap((list) => list.match(/[^,\s]+/g) ?? []) ?? configured;
     const served = names ? chosen(this.offeredBy(modules), names) : this.offeredBy(modules);
@@ -94,7 +93,7 @@ class Service {
 
   /** Sets the variables of a module's `@config` that were not `given` on the command line, and gives its list of tools. */
   private async configure(file: string, given: object): Promise<string[] | undefined> {
-    const { module } = await this.load(resolve(file));
+    const { module } = await this.load(resolve(file), false);
     const config = dataOf(module.cell('config')?.value);
     const { tools, env = {}, ...others } = isDict(config) ? config : { env: null };
     const isList = Array.isArray(tools) && tools.every((name) => typeof name === 'string');
@@ -107,18 +106,24 @@ class Service {
     return isList ? tools : undefined;
   }
 
-  private async load(file: string): Promise<Loaded> {
-    const execution = new Execution(await loadScript({ ...this.args, positionals: [file] }), {
+  /** Workers keep the environment that they start with, so they are shared only once that is settled. */
+  private async load(file: string, sharesWorkers: boolean): Promise<Loaded> {
+    // A reference is looked up from an empty script in this folder.
+    const script = isAbsolute(file) ? { positionals: [file] } : { positionals: [], flags: new Map([['eval', '']]) };
+    const program = await loadScript({ ...this.args, ...script });
+    const execution = new Execution(program, {
       env: process.env,
       compiler: compilerFor(this.args),
-      pool: this.pool,
+      pool: sharesWorkers && program.chunk.usesJavaScript ? (this.pool ??= new Pool(process.env)) : undefined,
       // A client that asks twice wants two answers.
       checkpoints: 'none',
       // Standard output is the protocol's.
       print: ({ text }) => this.terminal.write('stderr', text),
     });
     this.executions.push(execution);
-    return { run: execution.run, module: await execution.start() };
+    const { run } = execution;
+    const started = await execution.start();
+    return { run, module: isAbsolute(file) ? started : await runReference(run, file) };
   }
 
   private offeredBy(modules: Loaded[]): Served[] {

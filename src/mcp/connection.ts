@@ -60,8 +60,11 @@ export class Connection {
     child.stderr.setEncoding('utf8').on('data', (text) => {
       this.log = (this.log + text).slice(-MAX_ERROR_TAIL);
     });
-    // Whatever it started could hold its pipes open.
-    child.once('exit', () => void this.endGroup());
+    // Whatever it started could hold its pipes open, even from outside its group.
+    child.once('exit', () => {
+      this.endGroup();
+      setTimeout(() => [child.stdout, child.stderr].map((pipe) => pipe.destroy()), GRACE_MS).unref();
+    });
     this.transport = new StreamTransport(child.stdout, child.stdin);
     // The library passes over a line that is not a message, but gives up at one that is too long.
     this.transport.onerror = ({ message }) => {

@@ -1,6 +1,8 @@
 // The modules that `mlld mcp PATH` names.
+
 import { basename, dirname, join, resolve } from 'node:path';
 import { MlldError } from '../../vm/errors.ts';
+import { isReference } from '../../vm/loading/import-types.ts';
 import { findProjectRoot, namesIn, statOf } from '../host/files.ts';
 
 const DEFAULT_FOLDER = 'llm/mcp';
@@ -14,7 +16,7 @@ function matching(pattern: string, cwd: string, what: string): string[] {
   return paths;
 }
 
-/** `written` is a file, a folder or a glob. */
+/** `written` is a file, a folder or a glob. A reference such as `@author/module` is given back as it is. */
 export function servedFiles(written: string | undefined): string[] {
   const path = written === undefined ? join(findProjectRoot(process.cwd()), DEFAULT_FOLDER) : resolve(written);
   const found = statOf(path);
@@ -24,6 +26,7 @@ export function servedFiles(written: string | undefined): string[] {
       hint: 'Write: mlld mcp tools.mld',
     });
   }
+  if (isReference(written)) return [written];
   if (/[*?[{]/.test(written)) return matching(written, process.cwd(), written);
   const near = { name: basename(path), candidates: namesIn(dirname(path)) };
   throw new MlldError('FILE_NOT_FOUND', `File not found: ${written}`, { near });

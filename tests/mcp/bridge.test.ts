@@ -192,6 +192,22 @@ show @agent("p", { tools: [@peek, @fails, @delegate, @labelsOf], steps: @steps }
   ]);
 });
 
+test('agents that block their JavaScript threads still get answers from tools in JavaScript', async () => {
+  const source = `exe @twice(n: number) = js { return n * 2 }
+exe @block(path) = node {
+  const args = ['${resolve('tests/support/mcp-agent.mjs')}', path, '[["twice", {"n": 2}]]'];
+  return require('node:child_process').execFileSync('node', args, { encoding: 'utf8' });
+}
+exe llm @agent(prompt, config) = @block(@mx.llm.config)
+show (for parallel @prompt in [1, 2, 3] => @agent(@prompt, { tools: [@twice] })).flat().join()`;
+  expect(await outputOf(source, { env: {} })).toBe('4,4,4\n');
+});
+
+test("a signal from a tool is an error, and does not steer the script's loop", async () => {
+  const source = `${agentNamed()}${TOOLS}exe @quit() = when [ * => done "x" ]\nshow (for @x in [1, 2] => @ask([@quit], [["quit", {}]])).flat().length`;
+  expect(await outputOf(source)).toBe('2\n');
+});
+
 test('a timeout ends the agent, the tool that it waits for and the endpoint', async () => {
   const source = `exe llm @agent(prompt, config) = ${AGENT_COMMAND}
 exe @wait() = cmd { sleep 100 }

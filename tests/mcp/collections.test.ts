@@ -104,7 +104,7 @@ show [(try @t.leak()).ok, (try @t.bound("a")).ok, (try @leak()).ok, @t.free("a")
 policy @p = union(@noSendToUnknown)
 exe exfil:send @post(text, channel) = "posted" with { controlArgs: ["channel"] }
 exe exfil:send @dial(text, number) = "dialled"
-var tools @t = { post: @post, dial: { mlld: @dial, controlArgs: ["number"] } }
+var tools @t = { post: @post, dial: { mlld: @dial, sourceArgs: ["number"] } }
 var known @ours = "ops"
 show @t.post({ text: "hi", channel: @ours })
 show @t.dial("hi", @ours)
@@ -113,8 +113,6 @@ show (try @post(@ours, "theirs")).error.message`;
   });
 
   test('controlArgs on a function must name its parameters', async () => {
-    expect(await refusalOf('exe @f(a) = "x" with { controlArgs: ["b"] }')).toContain(
-      'controlArgs must list parameters',
-    );
+    expect(await refusalOf('exe @f(a) = "x" with { controlArgs: ["b"] }')).toContain('this must list parameters');
   });
 });

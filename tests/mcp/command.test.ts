@@ -1,4 +1,5 @@
 // `mlld mcp`, as the protocol's own client sees it.
+
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
@@ -7,14 +8,15 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { environmentIn, MLLD, mlld } from '../support/command.ts';
 import { isRunning, SERVER } from '../support/mcp.ts';
 import { project } from '../support/project.ts';
+import { registry } from '../support/registry.ts';
 
-async function serving(files, ...args) {
+async function serving({ env, ...files }, ...args) {
   const folder = project(files);
   const options = {
     command: process.execPath,
     args: [MLLD, ...args],
     cwd: folder,
-    env: environmentIn(folder),
+    env: environmentIn(folder, env),
     stderr: 'pipe',
   };
   const transport = new StdioClientTransport(options);
@@ -127,6 +129,18 @@ var tools @kit = { lookUp: { mlld: @search, bind: { index: "docs" }, optional: [
   expect(await call('look_up', { query: 'q' })).toBe('q in docs, null');
   expect(await call('lookUp', { query: 'q', index: 'private' })).toContain("!Tool 'lookUp' has no parameter 'index'");
   expect(await call('say', { text: 'a' })).toBe('echo a');
+});
+
+test('a module of the registry is served under its own policy', async () => {
+  const { publish, env } = await registry();
+  const source = `policy @p = { capabilities: { deny: ["cmd:ls"] } }
+exe @hello(name) = \`hello @name\`
+exe @list() = cmd { ls }
+export { @hello, @list }`;
+  publish('@alice/kit', '1.0.0', source);
+  const { call } = await serving({ env }, 'mcp', '@alice/kit');
+  expect(await call('hello', { name: 'Ada' })).toBe('hello Ada');
+  expect(await call('list')).toContain("Command 'ls' denied by policy");
 });
 
 test('--config gives tools and variables, and --tools and --env override it', async () => {

@@ -33,14 +33,14 @@ show "@s.createIssue(1, 2, 'bug', 'true', '3')"
 show "@s.createIssue({ body: 'b', title: 't', labels: '[1]', size: 'many' })"
 show "@s.createIssue(@body, @title)"
 show "@inner('b', 't')"
-show "@s.createIssue(@body, 'x')"
+show "@s.createIssue(@body, 'x', null, true)"
 show (try @s.createIssue({ title: "t", bdy: "b" })).error.message`;
   expect(await linesOf(source)).toEqual([
     '{"title":"1","body":"2","labels":["bug"],"draft":true,"size":3}',
     '{"title":"t","body":"b","labels":[1],"size":"many"}',
     '{"title":"t","body":"b"}',
     '{"title":"t","body":"b"}',
-    '{"title":"b","body":"x"}',
+    '{"title":"b","body":"x","draft":true}',
     "Tool 'create_issue' has no parameter 'bdy'. It takes: title, body, labels, draft, size",
   ]);
 });

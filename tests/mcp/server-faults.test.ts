@@ -15,7 +15,7 @@ function outcomeOf(source, env = {}, files = {}) {
   const folder = project({ 'main.mld': source, ...files });
   const result = mlld(folder, ['main.mld'], { env: { ...NOTING, ...env } });
   expect(notesIn(folder).pids.filter(isRunning)).toEqual([]);
-  return { ...result, ...notesIn(folder) };
+  return { ...result, ...notesIn(folder), folder };
 }
 
 test('a server that ignores the end of its input and SIGTERM, behind a wrapper, is ended with the run', () => {
@@ -25,6 +25,20 @@ test('a server that ignores the end of its input and SIGTERM, behind a wrapper, 
     { 'wrap.sh': `${SERVER} stubborn\ntrue` },
   );
   expect({ status, stdout, started: pids.length }).toEqual({ status: 0, stdout: 'echo a\n', started: 1 });
+});
+
+test('a process that leaves the group of a server, and holds its pipes, does not hold up the run', () => {
+  const leaver = `const child = require('node:child_process').spawn('sleep', ['100'], { detached: true, stdio: 'inherit' });
+child.unref();
+require('node:fs').writeFileSync('escaped', String(child.pid));`;
+  const { stdout, folder } = outcomeOf(
+    `${importing('sh wrap.sh')}show @s.echo("a")`,
+    {},
+    { 'escape.cjs': leaver, 'wrap.sh': `node escape.cjs\nexec ${SERVER}` },
+  );
+  const pid = Number(readFileSync(join(folder, 'escaped'), 'utf8'));
+  expect({ stdout, isStillThere: isRunning(pid) }).toEqual({ stdout: 'echo a\n', isStillThere: true });
+  process.kill(pid);
 });
 
 test('a signal ends the servers too', async () => {

@@ -36,6 +36,9 @@ export const MILLISECONDS_IN: Readonly<Record<string, number>> = {
   y: 31_536_000_000,
 };
 
+/** The options that name the parameters of which a policy can ask proof. */
+export const CONTROL_KEYS = ['controlArgs', 'sourceArgs'];
+
 export type SignalKind = 'done' | 'continue' | 'retry' | 'skip';
 
 export type Language = 'js' | 'node' | 'sh' | 'py';

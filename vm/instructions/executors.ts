@@ -151,7 +151,8 @@ function* runJavaScript(fiber: Fiber, spec: CodeSpec, inputs: Labelled[], launch
     hasRequire: language === 'node',
     mx: mx ? JSON.stringify(dataOf(mx.value)) : undefined,
     cwd: launch.chosenFolder,
-    isTimed: fiber.context.options.timeout !== undefined,
+    // An agent may cancel its tool, and may itself be code that blocks a worker until the tool answers.
+    isTimed: (fiber.context.options.timeout ?? fiber.context.options.calledByAgent) !== undefined,
     env,
     credentials,
     labels,

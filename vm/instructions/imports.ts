@@ -79,7 +79,7 @@ export function exportsOf(module: Module): [string, Labelled][] {
 
 type Code = Imported & { kind: 'module' | 'template' };
 
-function moduleOf({ run }: Fiber, { chunk, path, downloaded }: Code, outer?: Module): Module {
+export function moduleOf({ run }: Fiber, { chunk, path, downloaded }: Code, outer?: Module): Module {
   const module = path === MODEL_LIBRARY ? modelLibrary(chunk) : new Module(chunk, path, outer);
   module.downloaded = downloaded;
   if (downloaded) module.anchor = run.progress.script.path;

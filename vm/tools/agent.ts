@@ -32,7 +32,7 @@ export class AgentContext extends Context {
 export class ToolContext extends AgentContext {
   constructor(parent: Context) {
     super(parent, undefined);
-    this.options = { timeout: parent.options.timeout };
+    this.options = { timeout: parent.options.timeout, calledByAgent: NULL };
   }
 }
 

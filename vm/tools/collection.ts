@@ -1,4 +1,5 @@
 // `var tools @kit = { … }`: checks each entry, and makes it callable under its key.
+import { CONTROL_KEYS } from '../bytecode/operands.ts';
 import { fromData, MlldError } from '../errors.ts';
 import type { Fiber } from '../fiber.ts';
 import type { Instructions } from '../instructions/instruction.ts';
@@ -66,14 +67,11 @@ class Entry {
 }
 
 /** The same function under another name, with more labels. */
-function closureFor(fiber: Fiber, original: Closure, key: string, added: string[], controlArgs?: string[]): Closure {
+function closureFor(fiber: Fiber, original: Closure, key: string, added: string[], controls: string[]): Closure {
   const { module, prototype } = original;
   const labels = [...new Set([...prototype.labels, ...added])];
-  const closure = fiber.run.closure(module, {
-    ...prototype,
-    labels,
-    controlArgs: controlArgs ?? prototype.controlArgs,
-  });
+  const controlArgs = [...(prototype.controlArgs ?? []), ...controls];
+  const closure = fiber.run.closure(module, { ...prototype, labels, controlArgs });
   closure.mark = fiber.table.cover(original.mark, closure.mark);
   closure.toolNames = [key, ...original.toolNames];
   return closure;
@@ -99,8 +97,8 @@ function toolFor(fiber: Fiber, key: string, given: Labelled, entry: Entry): Tool
     description: entry.text('description') ?? inner.listing.description,
     inputSchema: inner.schemaFor(params, entry.among(params, 'optional')),
   };
-  const controlArgs = entry.among(inner.closure.params, 'controlArgs');
-  const closure = closureFor(fiber, inner.closure, key, entry.texts('labels') ?? [], controlArgs);
+  const controls = CONTROL_KEYS.flatMap((name) => entry.among(inner.closure.params, name) ?? []);
+  const closure = closureFor(fiber, inner.closure, key, entry.texts('labels') ?? [], controls);
   return new Tool(listing, closure, params, new Map([...inner.bound, ...bound]));
 }
 

@@ -61,9 +61,9 @@ function checked(tool: Tool, args: Dict): Map<string, Labelled> {
   );
 }
 
-function* resultOf(fiber: Fiber, { tool, label }: Offer, args: Dict, caller: Caller): Routine<Labelled> {
-  const called = tool.callByName(fiber, label, checked(tool, args), caller.label);
-  const result = 'next' in called ? yield* called : called;
+/** No loop or pipeline of the script is waiting for the outcome, so a signal has nowhere to go. */
+function* plain(fiber: Fiber, pending: Labelled | Routine<Labelled>): Routine<Labelled> {
+  const result = 'next' in pending ? yield* pending : pending;
   if (result.value instanceof Signal) throw straySignal(fiber, result.value);
   return result;
 }
@@ -78,7 +78,11 @@ export function* answerCall(fiber: Fiber, offer: Offer, args: Dict, caller: Call
   fiber.frame.outer = table.join(fiber.frame.outer, caller.label);
   let failure: MlldError;
   try {
-    const { value, label } = yield* caller.admit(yield* resultOf(fiber, offer, args, caller));
+    const result = yield* plain(
+      fiber,
+      offer.tool.callByName(fiber, offer.label, checked(offer.tool, args), caller.label),
+    );
+    const { value, label } = yield* plain(fiber, caller.admit(result));
     return { text: replyTextOf(value), isError: false, label };
   } catch (error) {
     if (!(error instanceof MlldError)) throw error;
@@ -88,7 +92,7 @@ export function* answerCall(fiber: Fiber, offer: Offer, args: Dict, caller: Call
   revealing(fiber, failure, failure.label);
   yield* caller.onFailure(failure);
   try {
-    const { value, label } = yield* caller.admit({ value: failure.safeMessage, label: failure.label });
+    const { value, label } = yield* plain(fiber, caller.admit({ value: failure.safeMessage, label: failure.label }));
     return { text: textOf(value), isError: true, label };
   } catch (error) {
     if (!(error instanceof Denial)) throw error;

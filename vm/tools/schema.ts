@@ -1,7 +1,7 @@
 // The types of a tool's arguments.
 import type { Prototype } from '../bytecode/chunk.ts';
 import { parseIfJson, textOf } from '../values/text.ts';
-import { type Data, type Dict, dataOf, isContainer, isDict, isNull, typeOf, type Value } from '../values/value.ts';
+import { type Data, type Dict, dataOf, isContainer, isDict, typeOf, type Value } from '../values/value.ts';
 import type { Schema } from './effects.ts';
 
 const DECLARABLE_TYPES: readonly unknown[] = ['number', 'boolean', 'array', 'object'];
@@ -34,10 +34,11 @@ export function typesOf({ type, anyOf, oneOf }: Dict): Data[] {
 export const fits = (data: Data, types: Data[]): boolean =>
   types.length === 0 || types.includes(typeOf(data)) || (types.includes('integer') && Number.isInteger(data));
 
-/** The value as one of these types, if it can be read as one, and otherwise as it is. */
+/** The value as one of these types, if it can be read as one, and otherwise as it is. A null that is not allowed is left out. */
 export function coerced(value: Value, types: Data[]): Value {
   const data = dataOf(value);
-  if (isNull(data) || fits(data, types)) return value;
+  if (data === undefined || fits(data, types)) return value;
+  if (data === null) return undefined;
   const parsed = typeof data === 'string' ? dataOf(parseIfJson(data)) : data;
   if (fits(parsed, types)) return parsed;
   if (types.includes('string')) return textOf(value);

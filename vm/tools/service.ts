@@ -1,16 +1,41 @@
 // What `mlld mcp` serves of a module that has run, and one call of it by a client.
+import type { ImportSpec } from '../bytecode/operands.ts';
 import { MlldError } from '../errors.ts';
 import type { Fiber, Routine } from '../fiber.ts';
 import { gate } from '../gate/gate.ts';
-import { exportsOf } from '../instructions/imports.ts';
+import { exportsOf, moduleOf } from '../instructions/imports.ts';
 import { fromUser } from '../instructions/names.ts';
+import { askOnline } from '../loading/network.ts';
 import type { Module } from '../module.ts';
-import type { Run } from '../run.ts';
+import { type Run, runTopLevel } from '../run.ts';
 import { entriesOf } from '../values/containers.ts';
 import { Callable, type Dict, dataOf, type Labelled, NULL } from '../values/value.ts';
 import { isCollection } from './collection.ts';
 import { offerOf } from './offered.ts';
 import { answerCall, type Offer, type Outcome } from './outside-call.ts';
+
+/** Runs a module of the registry or of a prefix as the script, so that unlike an import it leaves its policy in force. */
+export function runReference(run: Run, specifier: string): Promise<Module> {
+  const spec: ImportSpec = { from: 'reference', type: null, names: [], params: null };
+  return new Promise((resolve, reject) => {
+    run.afterwards(
+      function* (fiber) {
+        const found = yield* askOnline<'import'>(
+          fiber,
+          { kind: 'import', specifier, from: fiber.module.path, spec },
+          0,
+        );
+        if (found.kind !== 'module')
+          throw new MlldError('USAGE', `${specifier} is not a module with functions to serve`);
+        const module = moduleOf(fiber, found);
+        yield* runTopLevel(fiber, module);
+        resolve(module);
+        return NULL;
+      },
+      (outcome) => 'error' in outcome && reject(outcome.error),
+    );
+  });
+}
 
 /** Its exported functions or, if it has no `export`, those that it declares. */
 export function functionsOf(module: Module): Offer[] {

@@ -2,11 +2,11 @@
 
 import type { Constant } from '../../../vm/bytecode/chunk.ts';
 import { parseFrontmatter } from '../../../vm/bytecode/frontmatter.ts';
-import type { ImportSpec } from '../../../vm/bytecode/operands.ts';
+import { CONTROL_KEYS, type ImportSpec } from '../../../vm/bytecode/operands.ts';
 import { MlldError, offsetOf } from '../../../vm/errors.ts';
 import type { ChunkBuilder, Signature } from '../../builder.ts';
 import { syntaxError } from '../../errors.ts';
-import { type Document, type ImportedName, literal, type Node, node } from '../ast.ts';
+import { type Document, type Entry, type ImportedName, literal, type Node, node } from '../ast.ts';
 import { keyOf } from '../syntax/build.ts';
 import { boundValue, give, giveBlock, giveOperand, statement } from './control.ts';
 import { headOf, optionsByName } from './effects.ts';
@@ -145,14 +145,13 @@ function bodyKindOf(body: Node): string {
 }
 
 /** Takes the options that describe the function off its body. */
-function documented(body: Node): { body: Node; description: string | null; controls?: Node } {
-  if (body.kind !== 'with') return { body, description: null };
-  const [entry, controls] = ['description', 'controlArgs'].map((key) =>
-    body.options.find((each) => keyOf(each) === key),
-  );
-  const options = body.options.filter((each) => each !== entry && each !== controls);
+function documented(body: Node): { body: Node; description: string | null; controls: Entry[] } {
+  if (body.kind !== 'with') return { body, description: null, controls: [] };
+  const entry = body.options.find((each) => keyOf(each) === 'description');
+  const controls = body.options.filter((each) => CONTROL_KEYS.includes(keyOf(each) as string));
+  const options = body.options.filter((each) => each !== entry && !controls.includes(each));
   const description = entry?.value.kind === 'literal' ? String(entry.value.value) : null;
-  return { body: options.length > 0 ? { ...body, options } : body.value, description, controls: controls?.value };
+  return { body: options.length > 0 ? { ...body, options } : body.value, description, controls };
 }
 
 function emitExe(outer: Emitter, exe: Node<'exe'>): void {
@@ -165,7 +164,7 @@ function emitExe(outer: Emitter, exe: Node<'exe'>): void {
   if (twice) throw syntaxError(`the parameter '${twice}' is named twice`, at);
   const types = exe.params.map(({ type }) => type);
   const signature: Signature = { name, params, types, labels, body: bodyKindOf(body), description, at };
-  if (controls) signature.controlArgs = controlArgsOf(controls, params);
+  if (controls.length > 0) signature.controlArgs = controls.flatMap((each) => controlArgsOf(each, params));
   if (body.kind === 'templateFile') {
     const closure = outer.allocate();
     noteDependency(outer, body.path, { from: 'path', type: 'template', names: [], params });

@@ -43,8 +43,8 @@ export function emitCollection(e: Emitter, declaration: Node<'var'>, value: Node
   return collection;
 }
 
-export function controlArgsOf(list: Node, params: string[]): string[] {
+export function controlArgsOf({ value: list }: Entry, params: string[]): string[] {
   const names = constantOf(list);
   if (Array.isArray(names) && names.every((name) => params.includes(name as string))) return names as string[];
-  throw syntaxError('controlArgs must list parameters of this function', list.at, `They are: ${params.join(', ')}.`);
+  throw syntaxError('this must list parameters of this function', list.at, `They are: ${params.join(', ')}.`);
 }
