@@ -38,7 +38,7 @@ show (try @use({ tools: { lookup: { ...@kit.lookup } } })).error.code`;
   test('an entry is data', async () => {
     const source = `exe @keys(kit) = js { return Object.keys(kit.lookup).join() }
 show @keys(@kit)
-show \`@kit.lookup.note @typeof(@kit.lookup) @kit.lookup.nothing.isDefined() @kit.nothing.isDefined() @kit.mx.labels\``;
+show \`@kit.lookup.note @typeof(@kit.lookup) @kit.lookup.nothing.isDefined() @kit['nothing'].isDefined() @kit.mx.labels\``;
     expect(await shown(source)).toBe('mlld,bind,labels,note\nmine object false false []');
   });
 
@@ -53,6 +53,7 @@ show @t.b({ limit: 1, index: "i" })`;
   test.each([
     ['@kit.lookup({ query: "a", index: "private" })', "Tool 'lookup' has no parameter 'index'. It takes: query, limit"],
     ['@kit.lookup("a", 1, "private")', "Tool 'lookup' was given too many arguments"],
+    ['@kit["lokup"]("a")', "Unknown tool 'lokup' in collection '@kit'"],
     ['@kit.lokup("a")', "Unknown tool 'lokup' in collection '@kit'"],
   ])('%s is refused', async (call, message) => expect(await refusalOf(`${PRELUDE}show ${call}`)).toContain(message));
 });

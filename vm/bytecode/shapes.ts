@@ -33,6 +33,7 @@ const isPrototype = having({
   labels: texts,
   body: text,
   description: optional(text),
+  controlArgs: optional(texts),
   at: count,
   entry: count,
   end: count,

@@ -12,7 +12,7 @@ import { RemoteCall } from '../tools/remote.ts';
 import { toolOf } from '../tools/tool.ts';
 import { readKey } from '../values/access.ts';
 import { joinAll } from '../values/containers.ts';
-import { Box, Callable, type Dict, dataOf, Handle, isDict, type Labelled, typeOf } from '../values/value.ts';
+import { Box, Callable, dataOf, Handle, isDict, type Labelled, typeOf } from '../values/value.ts';
 import type { Instructions } from './instruction.ts';
 import { notExecutable } from './misuse.ts';
 import { useHandle } from './native.ts';
@@ -96,7 +96,7 @@ export const calls: Instructions = {
       (!isBuiltin || members[name] instanceof Callable || isCollection(members));
     const isNamespace = receiver.value instanceof Box && receiver.value.origin?.missing !== undefined;
     if (isOwn || (isNamespace && !isBuiltin)) return call(fiber, readKey(fiber.table, receiver, name), args);
-    if (!isBuiltin && isCollection(data)) throw unknownTool(data as Dict, name);
+    if (!isBuiltin && isCollection(data)) throw unknownTool(receiver, name);
     return callBuiltinMethod(fiber.table, receiver, name, args);
   },
 };

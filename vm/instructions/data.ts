@@ -1,8 +1,10 @@
 // Making values and taking them apart.
+
 import { toRegExp } from '../builtins/methods.ts';
 import { Iteration } from '../context.ts';
 import { MlldError } from '../errors.ts';
 import type { Fiber } from '../fiber.ts';
+import { isCollection, unknownTool } from '../tools/collection.ts';
 import { hasKey, readIndex, readKey, toKey } from '../values/access.ts';
 import { arrayOf, covered, Draft, elementsOf, objectOf, surfaceLabel } from '../values/containers.ts';
 import { readAllMeta, readMeta } from '../values/metadata.ts';
@@ -21,6 +23,7 @@ import {
   unlabelled,
 } from '../values/value.ts';
 import type { Instructions } from './instruction.ts';
+import { isCallee } from './misuse.ts';
 import { readHandle } from './native.ts';
 
 const draftIn = (fiber: Fiber, register: number): Draft => fiber.get(register).value as Draft;
@@ -113,8 +116,13 @@ export const data: Instructions = {
       ? readHandle(fiber, container, unlabelled(key))
       : readKey(fiber.table, container, key),
 
-  Index: (fiber, container, index) =>
-    container.value instanceof Handle ? readHandle(fiber, container, index) : readIndex(fiber.table, container, index),
+  Index(fiber, container, index) {
+    if (container.value instanceof Handle) return readHandle(fiber, container, index);
+    const found = readIndex(fiber.table, container, index);
+    if (found.value === null && isCollection(dataOf(container.value)) && isCallee(fiber))
+      throw unknownTool(container, textOf(index.value));
+    return found;
+  },
 
   Has: ({ table }, container, key) => ({
     value: hasKey(dataOf(container.value), toKey(key)),

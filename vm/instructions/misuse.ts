@@ -22,6 +22,13 @@ function consumerOf({ frame, module: { code } }: Fiber): number | undefined {
   return undefined;
 }
 
+/** The result of the current instruction is about to be called. */
+export function isCallee(fiber: Fiber): boolean {
+  const { code } = fiber.module;
+  const pc = consumerOf(fiber);
+  return pc !== undefined && (code[pc] === Op.Call || code[pc] === Op.Stage) && code[pc + 2] === fiber.frame.dst;
+}
+
 function describeMiss(fiber: Fiber, name: string, asCallee: boolean): string {
   const { code } = fiber.module;
   const pc = consumerOf(fiber);

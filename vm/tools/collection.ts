@@ -120,10 +120,11 @@ function entryFor(fiber: Fiber, collection: string, key: string, given: Labelled
 
 export const isCollection = (data: Data): boolean => isDict(data) && NAME_OF_COLLECTION.has(data);
 
-export const unknownTool = (collection: Dict, name: string): MlldError =>
-  new MlldError('UNKNOWN_TOOL', `Unknown tool '${name}' in collection '@${NAME_OF_COLLECTION.get(collection)}'`, {
-    near: { name, candidates: Object.keys(collection) },
-  });
+export function unknownTool({ value }: Labelled, name: string): MlldError {
+  const collection = dataOf(value) as Dict;
+  const message = `Unknown tool '${fromData(name)}' in collection '@${NAME_OF_COLLECTION.get(collection)}'`;
+  return new MlldError('UNKNOWN_TOOL', message, { near: { name, candidates: Object.keys(collection) } });
+}
 
 export const collections: Instructions = {
   Tools(fiber, given, name) {
