@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { Kind } from '../vm/gate/gate.ts';
 import { agentNamed, SERVER } from './support/mcp.ts';
+import { serve } from './support/registry.ts';
 import { run } from './support/run.ts';
 
 /** Runs a script under a gate that watches everything and only takes notes. */
@@ -127,6 +128,15 @@ var @v = try @${name}(@s, { model: "m", baseUrl: "http://model.invalid" }) with 
     'for @x in <@s*> => log "x"',
     'box { fs: { read: [@s.replace("data.txt", ".:/in")] } } [ log "x" ]',
   ],
+  fetch: [
+    'var @v = <SITE/@s>',
+    'var @v = `text <SITE/@s>`',
+    'var @v = <SITE/none?q=@s>?',
+    'var @url = "SITE/@s"\nvar @v = <@url>',
+    'import "SITE/@s\\.mld" as @m',
+    'import live "SITE/@s" as @m',
+    'exe @t() = template "SITE/@s\\.att"',
+  ],
   import: [
     'import "@s\\.mld" as @m',
     'import { @a } from "@s\\.mld"',
@@ -181,7 +191,8 @@ test('the table has every kind of operation', () => {
 for (const [kind, ways] of Object.entries(WAYS)) {
   test.each(ways)(`the gate sees a ${kind}, with its labels, in: %s`, async (way) => {
     const before = await operationsOf(PRELUDE, FILES);
-    const seen = await operationsOf(PRELUDE + way, FILES);
+    const site = await serve(Object.fromEntries(Object.entries(FILES).map(([name, text]) => [`/${name}`, text])));
+    const seen = await operationsOf(PRELUDE + way.replace('SITE', site.url), FILES);
     expect(seen.slice(before.length)).toContainEqual({ kind, isSecret: true });
   });
 }

@@ -169,3 +169,20 @@ test("the sample lock file, and one in the reference's older form, still pin the
   write('mlld.lock.json', '{\n<<<<<<< HEAD');
   expect(await fails('-e', showing('@ada/tools'))).toMatch(/mlld.lock.json is not valid JSON.*line 2/);
 });
+
+test('a module may be saved on Windows, hold templates or a policy, and be part of no cycle', async () => {
+  const { publish, ok, fails } = await online();
+  publish('@ada/windows', '1.0.0', `\uFEFF---\r\nname: windows\r\n---\r\nvar @version = @fm.name\r\n`);
+  publish('@ada/prompts', '1.0.0', {
+    'index.mld': 'import templates from "./mail" as @mail(who)',
+    'mail/first reply.att': 'Dear @who',
+  });
+  publish('@ada/rules', '1.0.0', 'policy @rules = { capabilities: { deny: ["sh"] } }');
+  publish('@ada/hen', '1.0.0', 'import @ada/egg');
+  publish('@ada/egg', '1.0.0', 'import @ada/hen');
+  const script = 'import module { @mail } from @ada/prompts >> a comment\nshow @mail.first_reply("Ada")';
+  expect(await ok('-e', `${showing('@ada/windows')}\n${script}`)).toBe('windows\nDear Ada');
+  expect(await fails('-e', 'import policy @p from @ada/rules\nrun sh { echo no }')).toContain('Shell access denied');
+  expect(await ok('install', '@ada/hen')).toBe('Installed @ada/hen@1.0.0\nInstalled @ada/egg@1.0.0');
+  expect(await fails('-e', 'import @ada/hen')).toContain('Circular import detected');
+});

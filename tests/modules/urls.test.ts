@@ -182,3 +182,8 @@ test.each([
 ])('%s is refused', async (script, message) => {
   expect(await (await site({})).refuses(script)).toContain(message);
 });
+
+test('a syntax error in a downloaded module is shown where it is', async () => {
+  const { refuses, server } = await site({ '/bad.mld': 'var @a = 1\nvar = 2' });
+  expect(await refuses('import "SITE/bad.mld"')).toContain(`${server.url}/bad.mld:2:`);
+});
