@@ -1,5 +1,5 @@
 // An error as a person reads it: the cause, the line with a caret, a hint, and the calls that led there.
-import { relative } from 'node:path';
+import { isAbsolute, relative } from 'node:path';
 import { distance } from 'fastest-levenshtein';
 import { lineAndColumn, type MlldError, type Place } from '../vm/errors.ts';
 import { secretStatementAt } from '../vm/secret-statements.ts';
@@ -46,7 +46,7 @@ export function suggestionFor(name: string, candidates: readonly string[]): stri
 
 export function describePlace({ file, source, offset }: Place, cwd: string): string {
   const { line, column } = lineAndColumn(source, offset);
-  const path = relative(cwd, file);
+  const path = isAbsolute(file) ? relative(cwd, file) : file;
   return `${path.startsWith('..') ? file : path}:${line}:${column}`;
 }
 
