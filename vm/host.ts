@@ -6,6 +6,7 @@ import type { ImportSpec } from './bytecode/operands.ts';
 import type { CheckpointEffects } from './checkpoints/effects.ts';
 import type { ErrorDetails } from './errors.ts';
 import type { Downloaded, NetworkEffects, PendingFetch } from './loading/network.ts';
+import type { MachineEffects } from './machines/effects.ts';
 import type { StreamingEffects } from './streaming/effects.ts';
 import type { ToolEffects } from './tools/effects.ts';
 import type { Data } from './values/value.ts';
@@ -112,7 +113,13 @@ interface Provenance {
 }
 
 /** Each kind of request, as `[what is asked, what is answered]`. */
-export interface Effects extends BoxEffects, CheckpointEffects, NetworkEffects, StreamingEffects, ToolEffects {
+export interface Effects
+  extends BoxEffects,
+    CheckpointEffects,
+    MachineEffects,
+    NetworkEffects,
+    StreamingEffects,
+    ToolEffects {
   print: [Provenance & { stream: 'stdout' | 'stderr'; text: string; isProse?: boolean }, undefined];
   sleep: [{ milliseconds: number }, undefined];
   now: [object, string];
@@ -155,7 +162,7 @@ export interface Effects extends BoxEffects, CheckpointEffects, NetworkEffects, 
     { paths: string[]; near?: ErrorDetails['near']; isFolder?: boolean },
   ];
   read: [{ paths: string[]; withDefinitions: boolean; labels?: readonly string[] }, FileContent[]];
-  write: [Provenance & { path: string; text: string; append: boolean; writer: string }, undefined];
+  write: [Provenance & { path: string; text: string; append: boolean; writer: string; mode?: number }, undefined];
   /** The labels recorded for any of these paths, which need not be files. */
   labels: [{ paths: string[] }, string[]];
   /** Each path with its symbolic links resolved, as far as it exists. */

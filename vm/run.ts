@@ -41,6 +41,8 @@ export interface RunOptions {
   table?: LabelTable;
   /** Calls `resume` once timers and replies have had their turn. Besides replies, this alone is left to chance. */
   pause?(resume: () => void): void;
+  /** Runs the script if it is a machine, in place of calling that with the script's input. */
+  driveMachine?(fiber: Fiber): Routine<Labelled>;
   /** The class of the run's fibers. A profiler gives a subclass, so that other runs pay nothing for it. */
   Fiber?: typeof Fiber;
 }

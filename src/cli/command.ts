@@ -14,6 +14,8 @@ export interface CommandEntry {
   /** Other names for it. */
   aliases?: readonly string[];
   summary: string;
+  /** The exit status for an error that it throws, if not 1. */
+  errorStatus?: number;
   load(): Command | Promise<Command>;
 }
 

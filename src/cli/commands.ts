@@ -1,5 +1,6 @@
 import { BATCH_COMMANDS } from '../batch/commands.ts';
 import { JOB_COMMANDS } from '../jobs/commands.ts';
+import { MACHINE_COMMANDS } from '../machines/commands.ts';
 import { MODULE_COMMANDS } from '../modules/commands/index.ts';
 import { PROJECT_COMMANDS } from '../project/commands.ts';
 import { AUTHORING_COMMANDS } from './authoring-commands.ts';
@@ -11,6 +12,7 @@ export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
   ...JOB_COMMANDS,
   ...BATCH_COMMANDS,
   ...MODULE_COMMANDS,
+  ...MACHINE_COMMANDS,
   ...SECURITY_COMMANDS,
   ...AUTHORING_COMMANDS,
   ...PROJECT_COMMANDS,

@@ -1,4 +1,5 @@
 import { VERSION } from '../installation.ts';
+import { namesMachine } from '../machines/commands.ts';
 import { type Arguments, parseArguments } from './arguments.ts';
 import { COMMON_FLAGS, type Command } from './command.ts';
 import { commandNamed } from './commands.ts';
@@ -15,9 +16,10 @@ async function carryOut(command: Command, args: Arguments, terminal: Terminal): 
   return (await (withHeap || command.run(args, terminal))) ?? 0;
 }
 
-/** `mlld help X` is `mlld X --help`, and the clients of `mlld live` put its heap flags before its name. */
+/** `mlld help X` is `mlld X --help`, a machine's file implies `machine`, and the clients of `mlld live` put its heap flags before its name. */
 function commandFirst(words: string[]): string[] {
   if (words[0] === 'help') return [...words.slice(1), '--help'];
+  if (namesMachine(words)) return ['machine', ...words];
   const at = /^--(?:mlld-heap|heap-snapshot)/.test(words[0]) ? words.indexOf('live') : -1;
   return at === -1 ? words : ['live', ...words.toSpliced(at, 1)];
 }
@@ -41,6 +43,8 @@ export async function main(given: string[]): Promise<number> {
     return status;
   } catch (thrown) {
     // If the report cannot be written either, the status must still say that the run failed.
-    return import('./report.ts').then(({ report }) => report(thrown, args, terminal, entry && words[0])).catch(() => 1);
+    return import('./report.ts')
+      .then(({ report }) => report(thrown, args, terminal, entry && words[0]) && (entry?.errorStatus ?? 1))
+      .catch(() => 1);
   }
 }

@@ -4,6 +4,7 @@ import { MlldError } from '../../vm/errors.ts';
 import type { Channel, CodeResult, EffectKind, Host, Reply, Request } from '../../vm/host.ts';
 import type { StreamSettings } from '../../vm/streaming/effects.ts';
 import { builtFile } from '../installation.ts';
+import type { MachineRequest, MachineRequests } from '../machines/requests.ts';
 import type { Endpoints } from '../mcp/endpoints.ts';
 import type { McpServers } from '../mcp/servers.ts';
 import type { ModelRequests } from '../models/requests.ts';
@@ -74,6 +75,7 @@ export class NodeHost implements Host {
   private loadingModels: Promise<ModelRequests> | undefined;
   private loadingServers: Promise<McpServers> | undefined;
   private loadingEndpoints: Promise<Endpoints> | undefined;
+  private loadingMachines: Promise<MachineRequests> | undefined;
   private javaScript: JavaScript | undefined;
 
   constructor(private readonly options: NodeHostOptions) {}
@@ -146,6 +148,18 @@ export class NodeHost implements Host {
     return this.loadingEndpoints;
   }
 
+  private now(): Date {
+    const fixed = this.options.env.MLLD_MOCK_TIME;
+    return new Date(fixed ? (/^\d+$/.test(fixed) ? Number(fixed) * 1000 : fixed) : Date.now());
+  }
+
+  private readonly forMachine = async (request: MachineRequest, channel: Channel): Promise<never> => {
+    this.loadingMachines ??= import('../machines/requests.ts').then(
+      ({ MachineRequests }) => new MachineRequests(this.root, this.options.env, () => this.now()),
+    );
+    return (await this.loadingMachines).answer(request, channel) as never;
+  };
+
   private runJavaScript(request: Request<'js' | 'native'>, channel: Channel): CodeResult | Promise<CodeResult> {
     return (
       this.javaScript?.run(request, channel) ?? this.prepareJavaScript().then((ready) => ready.run(request, channel))
@@ -177,10 +191,7 @@ export class NodeHost implements Host {
   private readonly answers: Answers = {
     print: (request) => void this.options.print(request),
     sleep: ({ milliseconds }, channel) => sleep(milliseconds, channel),
-    now: () => {
-      const fixed = this.options.env.MLLD_MOCK_TIME;
-      return new Date(fixed ? (/^\d+$/.test(fixed) ? Number(fixed) * 1000 : fixed) : Date.now()).toISOString();
-    },
+    now: () => this.now().toISOString(),
     root: () => this.root,
     stdin: () => (this.options.hasStdin ? readStandardInput() : null),
     environment: ({ names }) => importedVariables(names, this.options),
@@ -199,12 +210,17 @@ export class NodeHost implements Host {
     mcpCall: async (request, channel) => (await this.servers()).call(request, channel),
     toolEndpoint: async (request, channel) => (await this.endpoints()).open(request, channel),
     toolAnswer: async (request) => (await this.endpoints()).answer(request),
+    machineSetup: this.forMachine,
+    completion: this.forMachine,
+    service: this.forMachine,
+    localTime: this.forMachine,
+    peek: this.forMachine,
     labels: () => [],
     audit: () => undefined,
     resolve: ({ paths }) => paths.map((path) => realPathOf(expandHome(path))),
     find,
     read,
-    write: ({ path, text, append }) => void (append ? appendText : writeAtomically)(path, text),
+    write: ({ path, text, append, mode }) => void (append ? appendText(path, text) : writeAtomically(path, text, mode)),
     // The VM keeps the state. Storing it is up to whoever embeds the run.
     state: () => undefined,
     import: (request) => this.imports.import(request),

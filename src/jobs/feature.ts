@@ -8,6 +8,8 @@ export interface Job {
   program: Program;
   /** The name that `mlld run` was given, if it was. */
   name?: string;
+  /** What the command adds to the run, outside all that the flags do. */
+  configure?: RunFeature['configure'];
 }
 
 /** Something that flags add to a run. It is always loaded, so it loads the rest of itself only when it is needed. */

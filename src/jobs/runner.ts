@@ -55,6 +55,7 @@ export async function runJob(job: Job, terminal: Terminal, supervisor?: Supervis
   };
   for (const feature of supervisor ? [supervisor, ...FEATURES] : FEATURES)
     options = await feature.configure(options, job);
+  if (job.configure) options = await job.configure(options, job);
   if (options.onEnd) catchSignals();
   const execution = new Execution(program, options);
   const ending: Ending = {};

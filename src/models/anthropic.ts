@@ -1,4 +1,4 @@
-import type { Api } from './provider.ts';
+import { type Api, ModelRefusal } from './provider.ts';
 
 /** The API has no default of its own. */
 const DEFAULT_MAX_TOKENS = 4096;
@@ -22,7 +22,7 @@ export const anthropic: Api = {
       : client.messages.create(body, { signal }));
     if (!Array.isArray(message?.content)) throw new Error('the reply is not a message');
     const { content, stop_reason: stopReason, usage } = message;
-    if (stopReason === 'refusal') throw new Error('the model refused to answer');
+    if (stopReason === 'refusal') throw new ModelRefusal('the model refused to answer');
     return {
       text: content.map((block) => (block.type === 'text' ? block.text : '')).join(''),
       thinking: content.map((block) => (block.type === 'thinking' ? block.thinking : '')).join(''),

@@ -80,7 +80,7 @@ export class ModelClient {
     try {
       return await APIS[call.provider].complete(call, connection, listener);
     } catch (thrown) {
-      throw failureOf(thrown, call, connection);
+      throw Object.assign(failureOf(thrown, call, connection), { cause: thrown });
     }
   }
 }

@@ -1,4 +1,4 @@
-import type { Api } from './provider.ts';
+import { type Api, ModelRefusal } from './provider.ts';
 
 /** Chat Completions, which is the API that compatible servers have. */
 export const openai: Api = {
@@ -22,10 +22,12 @@ export const openai: Api = {
     if (!choice?.message) throw new Error('the reply is not a chat completion');
     const { message, finish_reason: stopReason } = choice;
     if (message.refusal || stopReason === 'content_filter')
-      throw new Error(`the model refused to answer: ${message.refusal ?? 'a content filter stopped it'}`);
+      throw new ModelRefusal(`the model refused to answer: ${message.refusal ?? 'a content filter stopped it'}`);
+    // Compatible servers that show a model's reasoning use one of these two fields.
+    const { reasoning_content, reasoning } = message as { reasoning_content?: unknown; reasoning?: unknown };
     return {
       text: message.content ?? '',
-      thinking: '',
+      thinking: [reasoning_content, reasoning].find((each) => typeof each === 'string') ?? '',
       model: completion.model ?? model,
       stopReason,
       isCutShort: stopReason === 'length',

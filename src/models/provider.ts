@@ -1,5 +1,8 @@
 import type { ModelCall, ModelReply } from '../../vm/models/effects.ts';
 
+/** The request was sound, and the model declined it. */
+export class ModelRefusal extends Error {}
+
 export type Delta = { text: string } | { thinking: string };
 
 /** The options that both SDKs take under the same names. */

@@ -9,7 +9,9 @@ import { BUILD } from '../installation.ts';
 export type Compiler = (source: Source, path: string) => Chunk | Promise<Chunk>;
 
 export const compileAfresh: Compiler = async (source, file) =>
-  (await import('../../compiler/index.ts')).compile(source, { file });
+  source.mode === 'mklang'
+    ? (await import('../../compiler/mklang/index.ts')).compileMachine(source, { file })
+    : (await import('../../compiler/index.ts')).compile(source, { file });
 
 export function cacheFolder({ MLLD_CACHE_DIR, XDG_CACHE_HOME, HOME }: NodeJS.ProcessEnv): string | undefined {
   const caches = XDG_CACHE_HOME || (HOME && join(HOME, process.platform === 'darwin' ? 'Library/Caches' : '.cache'));

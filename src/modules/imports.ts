@@ -19,6 +19,9 @@ export interface ImportOptions {
   tree?: SlowTree;
 }
 
+/** Before the name of a machine, which is found as a `call` would find it. */
+const STANDARD_MACHINES = '@mlld/machines/';
+
 export class Imports {
   private loadingResolver: Promise<Resolver> | undefined;
 
@@ -33,6 +36,12 @@ export class Imports {
     if (SHIPPED.includes(specifier)) {
       const file = builtFile(`../library/${basename(specifier)}.mld`);
       return { kind: 'module', path: specifier, chunk: await compiler(readSource(file), file) };
+    }
+    if (request.spec.type === 'machine' || specifier.startsWith(STANDARD_MACHINES)) {
+      const { catalogueOf, machineNamed } = await import('../machines/catalogue.ts');
+      const catalogue = catalogueOf(dirname(from), this.root, this.options.env);
+      const { path, source } = machineNamed(specifier.replace(STANDARD_MACHINES, ''), catalogue);
+      return { kind: 'module', path, chunk: await compiler(source, path) };
     }
     const target = expandHome(specifier.replace(/^@(?:root|base)(?=\/)/, () => this.root));
     const isElsewhere = (place: string): boolean => isUrl(place) || isReference(place);

@@ -45,7 +45,7 @@ export const SHIPPED = ['@mlld/llm', '@mlld/policy'];
 
 const DEFAULT_SKIPPED = ['_*', '.*'];
 
-export const isModuleFile = (path: string): boolean => /\.(?:md|ml?ld)$/i.test(path);
+export const isModuleFile = (path: string): boolean => /\.(?:md|ml?ld|mkl)$/i.test(path);
 
 const isTemplate = (path: string): boolean => /\.[am]tt$/i.test(path);
 

@@ -2,7 +2,8 @@ import type { Source, SourceMode } from '../../vm/bytecode/chunk.ts';
 import { readText } from '../host/files.ts';
 
 export function modeOf(path: string): SourceMode {
-  const extension = /\.(mld|att|mtt)$/i.exec(path)?.[1].toLowerCase();
+  const extension = /\.(mld|att|mtt|mkl)$/i.exec(path)?.[1].toLowerCase();
+  if (extension === 'mkl') return 'mklang';
   return extension === 'mld' ? 'strict' : ((extension as SourceMode | undefined) ?? 'markdown');
 }
 

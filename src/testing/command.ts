@@ -23,6 +23,11 @@ const KINDS: readonly Kind[] = [
     isFound: (path) => /\.test\.mld(?:\.md)?$/i.test(path),
     load: async () => (await import('./script-tests.ts')).runScriptTests,
   },
+  {
+    named: /\.(?:ya?ml|mkl)$/i,
+    isFound: (path) => /\.test\.ya?ml$/i.test(path) && statOf(path.replace(/\.test\.\w+$/i, '.mkl')) !== undefined,
+    load: async () => (await import('../machines/cases.ts')).runMachineTests,
+  },
 ];
 
 const kindOf = (path: string): Kind | undefined => KINDS.find(({ named }) => named.test(path));
@@ -49,7 +54,7 @@ function filesFor(word: string): string[] {
   else files = testsUnder(process.cwd()).filter((each) => relative('', each).includes(word));
   if (files.length > 0) return files;
   throw new MlldError('FILE_NOT_FOUND', `No test file ${found ? 'is under' : 'matches'} ${found ? path : word}`, {
-    hint: 'A test file is named NAME.test.mld',
+    hint: 'A test file is named NAME.test.mld, or NAME.test.yaml beside a machine NAME.mkl',
   });
 }
 
@@ -63,7 +68,11 @@ async function* verdictsOn(path: string, session: Session): AsyncIterable<Verdic
 }
 
 export const test: Command = {
-  flags: { ...JOB_FLAGS, timeout: { value: 'TIME', help: 'Fail a file that takes longer, such as 30s or 5m' } },
+  flags: {
+    ...JOB_FLAGS,
+    timeout: { value: 'TIME', help: 'Fail a file that takes longer, such as 30s or 5m' },
+    script: { value: 'FILE', help: 'The scenarios for a machine, if they are not beside it' },
+  },
 
   async run(args, terminal) {
     const files = new Set((args.positionals.length > 0 ? args.positionals : ['.']).flatMap(filesFor));

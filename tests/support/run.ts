@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { compile } from '../../compiler/index.ts';
+import { compileMachine } from '../../compiler/mklang/index.ts';
 import { formatError } from '../../src/diagnostics.ts';
 import { Pool } from '../../src/host/javascript/pool.ts';
 import { unlinked } from '../../src/modules/program.ts';
@@ -18,7 +19,7 @@ export async function run(source, { files = {}, folder, name = 'main.mld', optim
   const cwd = folder ?? project({ ...files, [name]: source });
   const path = join(cwd, name);
   const result = { stdout: '', stderr: '', error: undefined, folder: cwd };
-  const compiler = (text, file) => compile(text, { file, optimise });
+  const compiler = (text, file) => (text.mode === 'mklang' ? compileMachine : compile)(text, { file, optimise });
   let execution: Execution | undefined;
   try {
     execution = new Execution(unlinked(path, compiler(readSource(path), path)), {

@@ -2,7 +2,7 @@ import type { ImportSpec, SignalKind } from './operands.ts';
 
 export type Constant = null | boolean | number | string | Constant[] | { [key: string]: Constant };
 
-export type SourceMode = 'strict' | 'markdown' | 'att' | 'mtt';
+export type SourceMode = 'strict' | 'markdown' | 'att' | 'mtt' | 'mklang';
 
 /** Where control goes when an error or a signal reaches an instruction in [start, end). */
 export interface Handler {

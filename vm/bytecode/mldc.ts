@@ -44,6 +44,12 @@ export function checksum(bytes: Uint8Array): number {
   return sum >>> 0;
 }
 
+/** Whether its script is a machine, without decoding it. JSON escapes the quotes of any text that looks like this key. */
+export function isMachineArchive(bytes: Buffer): boolean {
+  const at = bytes.indexOf('"mode":');
+  return at !== -1 && bytes.indexOf('"mode":"mklang"', at) === at;
+}
+
 // The copy aligns the words.
 const wordsOf = (bytes: Uint8Array): Int32Array => new Int32Array(new Uint8Array(bytes).buffer);
 

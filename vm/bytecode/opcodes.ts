@@ -130,6 +130,8 @@ export const OPCODES = {
   File: op(['src', 'src', 'name'], 'Write one `file`, a list of `files`, or the files of a `git` repository', 'go with the data'),
   Checkpoint: op(['src', 'src'], 'Begin a named checkpoint, with its options', NONE),
   Tools: op(['dst', 'src', 'name'], 'Check an object of tools, and make it the collection of this name', PER_ELEMENT),
+
+  Machine: op(['dst', 'name', 'srcs'], 'Take the named step of a state machine', 'as the step says'),
 } as const;
 
 export type OpName = keyof typeof OPCODES;

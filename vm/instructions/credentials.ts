@@ -48,6 +48,16 @@ export function provisionsOf(fiber: Fiber): Provisions {
   return { variables, credentials: names.map((name) => credentialNamed(fiber, name)), sealed };
 }
 
+/** The credential that a request uses for this key. Without one, it may take the key from the environment unless that is sealed. */
+export function credentialAs(fiber: Fiber, variable: string, readsEnvironment = true): Credential | undefined {
+  const { credentials, sealed } = provisionsOf(fiber);
+  const credential = credentials.find(({ as }) => as === variable);
+  if (credential || !readsEnvironment || !sealed.includes(variable)) return credential;
+  throw new MlldError('CREDENTIAL', `A policy seals ${variable}, and this call does not use its credential`, {
+    hint: `Add \`using auth:NAME\` to the call, for a credential with as: "${variable}".`,
+  });
+}
+
 /** The variables' values, as they came through the gate, start at `first` in `inputs`. */
 export function environmentOf(
   variables: Provisions['variables'],

@@ -1,6 +1,7 @@
 import { OP_NAMES, OPERANDS } from '../bytecode/opcodes.ts';
 import { checkpoints } from '../checkpoints/call.ts';
 import type { Fiber } from '../fiber.ts';
+import { machines } from '../machines/instruction.ts';
 import { collections } from '../tools/collection.ts';
 import type { Labelled } from '../values/value.ts';
 import { boxes } from './boxes.ts';
@@ -37,6 +38,7 @@ function gather(): Implementation[] {
     signing,
     boxes,
     checkpoints,
+    machines,
     collections,
   ];
   const all: Instructions = Object.assign({}, ...families);

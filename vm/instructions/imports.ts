@@ -166,7 +166,7 @@ function* findImport(
   }
 }
 
-function* importFile(
+export function* importFile(
   fiber: Fiber,
   specifier: Labelled,
   spec: ImportSpec,

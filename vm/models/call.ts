@@ -3,7 +3,7 @@ import { MlldError } from '../errors.ts';
 import type { Fiber, Routine } from '../fiber.ts';
 import { gate, type Operation } from '../gate/gate.ts';
 import type { Channel, Credential } from '../host.ts';
-import { provisionsOf } from '../instructions/credentials.ts';
+import { credentialAs } from '../instructions/credentials.ts';
 import { printAside } from '../instructions/output.ts';
 import { readUsualEvent } from '../streaming/events.ts';
 import { isStreamed } from '../streaming/options.ts';
@@ -17,15 +17,8 @@ import { hostOf, modelCallOf } from './options.ts';
 
 const CUT_SHORT = 'warning: the reply was cut short at its limit of tokens; raise maxTokens to get all of it';
 
-function credentialFor(fiber: Fiber, { provider, baseUrl }: ModelCall): Credential | undefined {
-  const variable = KEY_VARIABLES[provider];
-  const { credentials, sealed } = provisionsOf(fiber);
-  const credential = credentials.find(({ as }) => as === variable);
-  if (credential || baseUrl !== undefined || !sealed.includes(variable)) return credential;
-  throw new MlldError('CREDENTIAL', `A policy seals ${variable}, and this call does not use its credential`, {
-    hint: `Add \`using auth:NAME\` to the call, for a credential with as: "${variable}".`,
-  });
-}
+const credentialFor = (fiber: Fiber, { provider, baseUrl }: ModelCall): Credential | undefined =>
+  credentialAs(fiber, KEY_VARIABLES[provider], baseUrl === undefined);
 
 const eventsOf = ({ thinking, text }: ModelReply): string =>
   [{ thinking }, { text }].map((delta) => `${JSON.stringify({ delta })}\n`).join('');

@@ -1,0 +1,176 @@
+// One run of a machine from the command line. It runs on the script's fiber, so all that it does passes the gate.
+import { basename, join, relative } from 'node:path';
+import { MKLANG_VERSIONS } from '../../vm/bytecode/machines.ts';
+import { MlldError } from '../../vm/errors.ts';
+import type { Fiber, Routine } from '../../vm/fiber.ts';
+import { gate } from '../../vm/gate/gate.ts';
+import { imports } from '../../vm/instructions/imports.ts';
+import { projectRoot } from '../../vm/instructions/names.ts';
+import { printAside, printResult } from '../../vm/instructions/output.ts';
+import { entering } from '../../vm/labels/changes.ts';
+import { hasHook, hasTool } from '../../vm/machines/calls.ts';
+import { CHECKPOINT_FORMAT, errorFor } from '../../vm/machines/function.ts';
+import { hooksIn, toolsIn } from '../../vm/machines/options.ts';
+import {
+  framesOf,
+  leaving,
+  type Outcome,
+  reportOf,
+  resultObject,
+  rootWalk,
+  runRoot,
+} from '../../vm/machines/outcome.ts';
+import { Session } from '../../vm/machines/session.ts';
+import type { Settings } from '../../vm/machines/settings.ts';
+import { jsonText } from '../../vm/machines/text.ts';
+import { Halt, Suspension, type Walk } from '../../vm/machines/walk.ts';
+import { textOf } from '../../vm/values/text.ts';
+import { dataOf, type Labelled, NULL, unlabelled } from '../../vm/values/value.ts';
+import { describePlace, formatError } from '../diagnostics.ts';
+import { type Suspended, sha256 } from './suspended.ts';
+
+const STATUS = { done: 0, halt: 1, suspended: 3 };
+const PRIVATE = 0o600;
+
+export interface Plan {
+  settings: Settings;
+  isJson: boolean;
+  isStrict: boolean;
+  /** Modules whose functions are tools and hooks, and whose policies are put in force. */
+  toolModules: string[];
+  policyModules: string[];
+  /** Where a suspended run is kept. Unless it is given, a name is made up. */
+  checkpoint: string | undefined;
+  origin: Pick<Suspended, 'machine_path' | 'machine_sha256'>;
+}
+
+const warn = (fiber: Fiber, text: string): Routine<undefined> => printAside(fiber, unlabelled(text));
+
+function importModule(fiber: Fiber, path: string, type: 'policy' | null): Routine<Labelled> {
+  const spec = { from: 'path', type, names: type ? [basename(path).replace(/\..*/, '')] : [], params: null };
+  return imports.Import?.(fiber, unlabelled(path), NULL, spec as never) as Routine<Labelled>;
+}
+
+export class Driver {
+  /** The exit status, once there is an outcome. */
+  status: number | undefined;
+  /** Set once the machine is ready to take its first step. */
+  walk: Walk | undefined;
+
+  constructor(private readonly plan: Plan) {}
+
+  *drive(fiber: Fiber): Routine<Labelled> {
+    const session = new Session(fiber.module, yield* this.settings(fiber));
+    yield* session.prepare(fiber);
+    yield* this.check(fiber, session);
+    this.walk = rootWalk(fiber, session);
+    const outcome = yield* runRoot(fiber, this.walk);
+    const { halt, walk } = outcome;
+    const checkpoint = halt instanceof Suspension ? yield* this.save(fiber, walk, halt) : undefined;
+    const { value, label } = this.plan.isJson
+      ? resultObject(outcome, checkpoint ? { checkpoint } : {})
+      : leaving(walk, outcome.result);
+    const text = typeof dataOf(value) === 'string' ? textOf(value) : jsonText(value, '\n');
+    if (this.plan.isJson || !halt) yield* printResult(fiber, { value: text, label });
+    if (checkpoint) yield* warn(fiber, suspensionNotice(outcome, checkpoint));
+    else if (halt) yield* warn(fiber, formatError(halt.denial ?? errorFor(halt, walk), { cwd: process.cwd() }));
+    this.status = STATUS[reportOf(outcome).status as keyof typeof STATUS];
+    return unlabelled(undefined);
+  }
+
+  /** The result object of a run that a signal has stopped. */
+  get cancelled(): string | undefined {
+    const { walk, status, plan } = this;
+    if (!walk || status !== undefined || !plan.isJson) return undefined;
+    const report = reportOf({ walk, result: NULL, halt: new Halt('cancelled') });
+    // No gate is left to ask whether what the trace holds may be shown.
+    return jsonText({ ...report, ...(plan.toolModules.length + plan.policyModules.length > 0 && { trace: [] }) }, '\n');
+  }
+
+  private *settings(fiber: Fiber): Routine<Settings> {
+    const { settings, policyModules, toolModules } = this.plan;
+    const { table } = fiber;
+    for (const path of policyModules) yield* importModule(fiber, path, 'policy');
+    const modules: Labelled[] = [];
+    for (const path of toolModules) modules.push(yield* importModule(fiber, path, null));
+    const label = entering(fiber, ['src:user', 'untrusted']);
+    return {
+      ...settings,
+      assignments: settings.assignments?.map(([path, { value }]) => [path, { value, label }]),
+      tools: new Map(modules.flatMap((module) => [...toolsIn(table, module)])),
+      hooks: new Map(modules.flatMap((module) => [...hooksIn(table, module)])),
+    };
+  }
+
+  private *check(fiber: Fiber, session: Session): Routine<void> {
+    for (const { header, module } of session.root.family) {
+      const { version, warnings, tools, hooks } = header;
+      if (this.plan.isStrict && version !== null && !MKLANG_VERSIONS.includes(version))
+        throw new MlldError('USAGE', `version-unsupported: ${basename(module.path)} is written in mklang "${version}"`);
+      const missing = (what: string, [name, at]: [string, number]): [string, number] => [
+        `There is no ${what} '${name}', so the run halts if it gets there; --tools FILE.mld can supply one`,
+        at,
+      ];
+      const all = [
+        ...(module === session.root.module ? warnings : []),
+        ...tools.filter(([name]) => !hasTool(session, name)).map((use) => missing('tool', use)),
+        ...hooks.filter(([name]) => !hasHook(session, name)).map((use) => missing('hook', use)),
+      ];
+      for (const [message, offset] of all) {
+        const place = describePlace({ file: module.path, source: module.chunk.source.text, offset }, process.cwd());
+        yield* warn(fiber, `warning: ${place}: ${message}`);
+      }
+    }
+  }
+
+  /** Writes through the gate and the ledger, as the file holds the whole context. Gives its path. */
+  private *save(fiber: Fiber, walk: Walk, suspension: Suspension): Routine<string> {
+    const { settings, origin, checkpoint } = this.plan;
+    const created = yield* fiber.ask({ kind: 'now' });
+    const { name } = walk.machine.header;
+    const suspended: Suspended = {
+      format: CHECKPOINT_FORMAT,
+      mklang_version: MKLANG_VERSIONS.at(-1) as string,
+      created,
+      machine: name,
+      ...origin,
+      reason: suspension.message,
+      cost_budget: settings.maxTokens ?? null,
+      max_steps: settings.maxSteps ?? null,
+      hitl: settings.suspendsOnEscalate === true,
+      frames: framesOf(suspension),
+    };
+    const content = leaving(walk, unlabelled(`${JSON.stringify(suspended, null, 2)}\n`));
+    const madeUp = `${name.replace(/[^\w-]/g, '_').slice(0, 100)}-${sha256(created + JSON.stringify(suspended.frames)).slice(0, 12)}.json`;
+    const path = checkpoint ?? join(yield* projectRoot(fiber), '.mlld/suspended', madeUp);
+    yield* gate(fiber, {
+      kind: 'write',
+      name: 'output',
+      inputs: [content],
+      reach: () => ({ writes: [path] }),
+      *perform([{ value, label }]) {
+        const labels = fiber.table.names(label);
+        yield* fiber.ask({
+          kind: 'write',
+          path,
+          text: textOf(value),
+          append: false,
+          labels,
+          writer: 'cli:suspend',
+          mode: PRIVATE,
+        });
+        return NULL;
+      },
+    });
+    return path;
+  }
+}
+
+function suspensionNotice(outcome: Outcome, checkpoint: string): string {
+  const { error, at, ask, reply_to: replyTo } = reportOf(outcome);
+  const near = relative('', checkpoint);
+  const path = near.startsWith('..') ? checkpoint : near;
+  const quoted = /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", `'\\''`)}'`;
+  const flag = replyTo ? `--set ${replyTo}=ANSWER` : error === 'cost-exhausted' ? '--max-tokens N' : '--max-steps N';
+  return `Suspended at '${at}' (${error})${ask ? `: ${ask}` : ''}\nTo go on: mlld resume ${quoted} ${flag}`;
+}

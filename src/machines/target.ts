@@ -1,0 +1,26 @@
+// The machine that a command line names: a file, or a name that a machine declares.
+import { extname, resolve } from 'node:path';
+import { type Arguments, usageError } from '../cli/arguments.ts';
+import { compilerFor, loadScript } from '../cli/script.ts';
+import { findProjectRoot, statOf } from '../host/files.ts';
+import { type Program, unlinked } from '../modules/program.ts';
+
+export const isFileName = (word: string): boolean =>
+  word.includes('/') || extname(word) !== '' || Boolean(statOf(word)?.isFile());
+
+export async function loadMachine(word: string | undefined, args: Arguments): Promise<Program> {
+  if (word === undefined) throw usageError('No machine was given');
+  if (isFileName(word)) {
+    const program = await loadScript({ ...args, positionals: [word] });
+    if (program.chunk.source.mode === 'mklang') return program;
+    throw usageError(`${word} is not a machine: its name must end in .mkl`);
+  }
+  const { catalogueOf, machineNamed } = await import('./catalogue.ts');
+  const { path, source, origin } = machineNamed(
+    word,
+    catalogueOf(process.cwd(), findProjectRoot(process.cwd()), process.env),
+  );
+  // An installed machine runs in the user's project, not in the folder where it is kept.
+  const isInstalled = origin !== 'folder' && origin !== 'project';
+  return unlinked(isInstalled ? resolve(`(${word})`) : path, await compilerFor(args)(source, path));
+}

@@ -1,0 +1,105 @@
+// Reading and filling a walk's context.
+import type { Fiber, Routine } from '../fiber.ts';
+import type { LabelTable } from '../labels/table.ts';
+import { covered, Draft, element, entriesOf, surfaceLabel } from '../values/containers.ts';
+import { dataOf, isDict, type Labelled, unlabelled } from '../values/value.ts';
+import type { Assignment } from './settings.ts';
+import { DATA, isTainted, tainted, without } from './taint.ts';
+import { isSameData, readJson } from './text.ts';
+import type { Task, Walk } from './walk.ts';
+
+const ABSENT = unlabelled(undefined);
+
+/** A missing value has the labels of the place where it would be. */
+function descend(table: LabelTable, root: Labelled | undefined, fields: string[]): Labelled {
+  let found = root ?? ABSENT;
+  for (const field of fields) {
+    const data = dataOf(found.value);
+    if (!isDict(data) || !Object.hasOwn(data, field))
+      return { value: undefined, label: surfaceLabel(table, found.value, found.label) };
+    found = element(table, found, field);
+  }
+  return found;
+}
+
+export function readPath({ table, context }: Walk, path: string, locals?: Task['locals']): Labelled {
+  const [root, ...fields] = path.split('.');
+  return descend(table, locals?.get(root) ?? context.get(root), fields);
+}
+
+function withField(
+  table: LabelTable,
+  owner: Labelled | undefined,
+  [field, ...rest]: string[],
+  item: Labelled,
+): Labelled {
+  if (field === undefined) return item;
+  const draft = owner && isDict(dataOf(owner.value)) ? Draft.copyOf(table, owner) : new Draft(table, {});
+  const { value, label } = withField(table, descend(table, owner, [field]), rest, item);
+  draft.put(field, value, label);
+  return draft.finish();
+}
+
+/** Gives the key that it changed. */
+export function assign({ table, context }: Walk, [path, item]: Assignment): string {
+  const [root, ...fields] = path.split('.');
+  context.set(root, withField(table, context.get(root), fields, item));
+  return root;
+}
+
+export function letIn(walk: Walk, key: string): void {
+  walk.context.set(key, tainted(walk.table, walk.context.get(key) as Labelled));
+  walk.external.add(key);
+}
+
+/** Begins the context with the author's values, and gives a test of whether a key still has its own. */
+function begin(walk: Walk): (key: string, item: Labelled) => boolean {
+  const literals = new Map(entriesOf(walk.table, unlabelled(readJson(walk.machine.header.context))));
+  for (const [key, item] of literals) walk.context.set(key, item);
+  return (key, { value }) => literals.has(key) && isSameData(dataOf(value), dataOf(literals.get(key)?.value));
+}
+
+export function* fillFromCaller(fiber: Fiber, walk: Walk): Routine<void> {
+  const { table, context, session } = walk;
+  const { input = [], assignments = [], trustedKeys = [], isScripted } = session.settings;
+  const isLiteral = begin(walk);
+  for (const [key, item] of input) context.set(key, item);
+  for (const assignment of assignments) assign(walk, assignment);
+  const clocks = ['today', 'now'].filter((key) => {
+    const item = context.get(key);
+    return !isScripted && item && isLiteral(key, item) && (dataOf(item.value) ?? '') === '';
+  });
+  if (clocks.length > 0) {
+    const time = yield* fiber.ask({ kind: 'localTime' });
+    for (const key of clocks) context.set(key, unlabelled(key === 'today' ? time.slice(0, 10) : time));
+  }
+  for (const [key, item] of context) {
+    session.see(fiber, item.label);
+    const isVouchedFor = trustedKeys.includes(key) && !table.has(item.label, 'untrusted');
+    if (!isLiteral(key, item) && !isVouchedFor) letIn(walk, key);
+  }
+}
+
+/** The calling author's own text stays clean. */
+export function fillFromParent(walk: Walk, input: Labelled): void {
+  const { table, context } = walk;
+  const isLiteral = begin(walk);
+  for (const [key, item] of isDict(dataOf(input.value)) ? entriesOf(table, input) : []) {
+    context.set(key, isLiteral(key, item) ? without(table, item, [DATA]) : item);
+    if (!isLiteral(key, item) && isTainted(table, item)) letIn(walk, key);
+  }
+}
+
+export function store(walk: Walk, key: string, output: Labelled, accumulates: boolean): void {
+  const { table, context } = walk;
+  if (!accumulates) {
+    context.set(key, tainted(table, output));
+    return;
+  }
+  const earlier = context.get(key);
+  const isList = earlier && Array.isArray(dataOf(earlier.value));
+  const list = isList ? Draft.copyOf(table, earlier) : new Draft(table, []);
+  if (earlier && !isList) list.push(earlier.value, earlier.label);
+  list.push(output.value, output.label);
+  context.set(key, covered(table, table.of([DATA]), list.finish()));
+}

@@ -1,0 +1,113 @@
+// A suspended walk as plain data. It stopped between states, so a frame names a state and never a place in the code.
+import { DEFAULT_REPLY_TO } from '../bytecode/machines.ts';
+import { toJson } from '../checkpoints/json.ts';
+import { restoreValue, type StoredValue, storeValue } from '../checkpoints/stored-value.ts';
+import { messageOf } from '../errors.ts';
+import type { Fiber } from '../fiber.ts';
+import { isProof } from '../labels/names.ts';
+import { covered } from '../values/containers.ts';
+import { type Data, type Dict, dataOf, getKey, isDict, isNull, type Labelled, unlabelled } from '../values/value.ts';
+import { assign, letIn, readPath } from './context.ts';
+import { isTainted, tainted, without } from './taint.ts';
+import { Halt, type Walk } from './walk.ts';
+
+export function frameOf(walk: Walk): Dict {
+  const { table, context, usage, question } = walk;
+  const stored = Array.from(context, ([key, item]) => [key, storeValue(table, item)] as const);
+  const repairs = [...walk.repairsLeft].flatMap(([state, gates]) => Array.from(gates, (left) => [state, ...left]));
+  return {
+    machine: walk.machine.header.name,
+    state: walk.state,
+    ctx: Object.fromEntries(Array.from(context, ([key, { value }]) => [key, dataOf(value)])),
+    steps: walk.steps,
+    total_in: usage.input_tokens,
+    total_out: usage.output_tokens,
+    feedback: walk.feedback,
+    repair_left: repairs,
+    trace: walk.trace,
+    visits: Object.fromEntries(walk.visits),
+    tainted: [...context].flatMap(([key, item]) => (isTainted(table, item) ? key : [])),
+    external: [...walk.external],
+    flow_tainted: walk.isFlowTainted,
+    ...(question && { ask: question.ask, reply_to: question.replyTo }),
+    labels: JSON.parse(
+      JSON.stringify(Object.fromEntries(stored.map(([key, { labels, box }]) => [key, { labels, box }]))),
+    ),
+    route_labels: [...table.names(walk.decidedBy)],
+    trace_labels: [...table.names(walk.session.seen)],
+  };
+}
+
+const mismatch = (why: string): Halt => new Halt(`resume-mismatch: ${why}`);
+
+const isCount = (data: Data): data is number => Number.isInteger(data) && Number(data) >= 0;
+const isText = (data: Data): data is string => typeof data === 'string';
+const isNames = (data: Data): data is string[] => Array.isArray(data) && data.every(isText);
+const isDicts = (data: Data): data is Dict[] => Array.isArray(data) && data.every(isDict);
+const isCounts = (data: Data): data is Record<string, number> => isDict(data) && Object.values(data).every(isCount);
+const isRepairs = (data: Data): data is [string, number, number][] =>
+  Array.isArray(data) &&
+  data.every((each) => Array.isArray(each) && isText(each[0]) && isCount(each[1]) && isCount(each[2]));
+
+export function framesIn({ value }: Labelled): Dict[] {
+  const frames = dataOf(value);
+  if (isDicts(frames) && frames.length > 0) return frames;
+  throw mismatch('the checkpoint has no frames');
+}
+
+function restoredItem({ table }: Walk, key: string, data: Data, stored: Data): Labelled {
+  if (!isDict(stored)) return unlabelled(data);
+  try {
+    const item = restoreValue(table, { ...stored, data: toJson(data) } as unknown as StoredValue);
+    // A file can say anything, so it proves nothing.
+    return without(table, item, table.names(item.label).filter(isProof));
+  } catch (error) {
+    throw mismatch(`the labels of '${key}' are damaged (${messageOf(error)})`);
+  }
+}
+
+/** A frame that says nothing of taint is tainted throughout. */
+export function restore(fiber: Fiber, walk: Walk, [frame, ...inner]: Dict[]): void {
+  const { table, session, machine, context } = walk;
+  const field = <Type extends Data>(name: string, isValid: (data: Data) => data is Type, otherwise?: Type): Type => {
+    const data = getKey(frame, name) ?? otherwise;
+    if (isValid(data)) return data;
+    throw mismatch(`'${name}' of a frame is ${isNull(data) ? 'missing' : 'damaged'}`);
+  };
+  const [name, state] = [field('machine', isText), field('state', isText)];
+  if (name !== machine.header.name) throw mismatch(`the checkpoint is of '${name}', not of '${machine.header.name}'`);
+  if (!machine.header.states.includes(state)) throw mismatch(`'${name}' has no state '${state}'`);
+
+  const outer = table.join(session.settings.frames?.label ?? 0, 0);
+  const values = field('ctx', isDict);
+  const keys = Object.keys(values);
+  const [labels, taintedKeys] = [field('labels', isDict, {}), field('tainted', isNames, keys)];
+  for (const key of keys) {
+    const item = covered(table, outer, restoredItem(walk, key, values[key], getKey(labels, key)));
+    context.set(key, taintedKeys.includes(key) ? tainted(table, item) : item);
+  }
+  for (const key of field('external', isNames, taintedKeys)) walk.external.add(key);
+  for (const [id, visits] of Object.entries(field('visits', isCounts, {}))) walk.visits.set(id, visits);
+  for (const [id, gate, left] of field('repair_left', isRepairs, []))
+    walk.repairsLeft.set(id, new Map(walk.repairsLeft.get(id)).set(gate, left));
+  walk.state = state;
+  walk.steps = field('steps', isCount, 0);
+  walk.usage.input_tokens = field('total_in', isCount, 0);
+  walk.usage.output_tokens = field('total_out', isCount, 0);
+  walk.feedback = field('feedback', isText, '') || null;
+  walk.trace = [...field('trace', isDicts, [])];
+  walk.isFlowTainted = frame.flow_tainted !== false;
+  walk.decidedBy = table.join(outer, table.of(field('route_labels', isNames, [])));
+  walk.innerFrames = inner;
+  session.see(fiber, table.join(walk.decidedBy, table.of(field('trace_labels', isNames, []))));
+
+  if (inner.length > 0) return;
+  const injected =
+    session.settings.assignments?.map((assignment) => assign(walk, assignment)) ??
+    field('resume_injected', isNames, []).flatMap((path) => keys.find((key) => key === path.split('.')[0]) ?? []);
+  for (const key of injected) letIn(walk, key);
+  for (const item of context.values()) session.see(fiber, item.label);
+  const replyTo = field('reply_to', isText, DEFAULT_REPLY_TO);
+  if (injected.includes(replyTo.split('.')[0]) && readPath(walk, replyTo).value !== undefined)
+    walk.isFlowTainted = false;
+}

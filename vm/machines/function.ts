@@ -1,0 +1,45 @@
+// A machine as a function of mlld: `@triage(input, options)`.
+import { MlldError } from '../errors.ts';
+import type { Fiber, Routine } from '../fiber.ts';
+import { fromUser, payloadOf } from '../instructions/names.ts';
+import { Box, type Labelled, NULL } from '../values/value.ts';
+import { callOf } from './options.ts';
+import { framesOf, leaving, reportOf, resultObject, rootWalk, runRoot } from './outcome.ts';
+import { Session } from './session.ts';
+import { HALTED, type Halt, Suspension, type Walk } from './walk.ts';
+
+export const CHECKPOINT_FORMAT = 1;
+
+export function errorFor(halt: Halt, walk: Walk): MlldError {
+  const heading = `Machine '${walk.machine.header.name}' halted at '${walk.state}': `;
+  const error = new MlldError(HALTED, heading + halt.message, { hint: halt.details.hint });
+  const { trace, isLocated } = halt;
+  const { label } = leaving(walk, NULL);
+  const secret = halt.secret;
+  return Object.assign(error, { redacted: heading + halt.redacted, trace, isLocated, label, secret });
+}
+
+/** Unless the caller asks for the outcome, it gets the result or an error. */
+export function* runForScript(fiber: Fiber, input: Labelled, options: Labelled): Routine<Labelled> {
+  const { settings, wantsOutcome } = callOf(fiber, input, options);
+  const session = new Session(fiber.module, settings);
+  session.see(fiber, options.label);
+  yield* session.prepare(fiber);
+  const outcome = yield* runRoot(fiber, rootWalk(fiber, session));
+  const { walk, halt } = outcome;
+  if (halt?.denial && (!wantsOutcome || halt.denial.details.fatal)) throw halt.denial;
+  if (halt instanceof Suspension) {
+    const checkpoint = { format: CHECKPOINT_FORMAT, machine: walk.machine.header.name, reason: halt.message };
+    return resultObject(outcome, { checkpoint: { ...checkpoint, frames: framesOf(halt) } });
+  }
+  if (wantsOutcome) return resultObject(outcome);
+  if (halt) throw errorFor(halt, walk);
+  const { value, label } = leaving(walk, outcome.result);
+  const { usage, trace } = reportOf(outcome);
+  return { value: Box.withOrigin(value, { facts: { usage: () => usage, trace: () => trace } }), label };
+}
+
+/** What a machine does where a script is expected, as in a batch. The command line has a driver of its own. */
+export function runAsScript(fiber: Fiber): Routine<Labelled> {
+  return fiber.run.options.driveMachine?.(fiber) ?? runForScript(fiber, fromUser(fiber, payloadOf(fiber)), NULL);
+}

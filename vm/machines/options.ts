@@ -1,0 +1,136 @@
+// From the arguments that a script gives a machine to its settings.
+import { resolve } from 'node:path';
+import { MlldError } from '../errors.ts';
+import type { Fiber } from '../fiber.ts';
+import { callAndWait } from '../instructions/calls.ts';
+import type { LabelTable } from '../labels/table.ts';
+import { Closure } from '../module.ts';
+import { framesOf } from '../unwind.ts';
+import { readKey } from '../values/access.ts';
+import { entriesOf, surfaceLabel } from '../values/containers.ts';
+import { Callable, type Data, type Dict, dataOf, isDict, isNull, type Labelled, NULL } from '../values/value.ts';
+import { type Hook, REACTIONS, type Settings, TOOL_EFFECTS, type Tool, type ToolEffect } from './settings.ts';
+import { stateError } from './walk.ts';
+
+type Rule = [expected: string, accepts: (data: Data) => boolean];
+
+const FLAG: Rule = ['true or false', (data) => typeof data === 'boolean'];
+const TEXT: Rule = ['text', (data) => typeof data === 'string'];
+const COUNT: Rule = ['a whole number of 1 or more', (data) => Number.isInteger(data) && Number(data) >= 1];
+const oneOf = (choices: readonly Data[]): Rule => [`"${choices.join('" or "')}"`, (data) => choices.includes(data)];
+const objectOfEach = ([expected, accepts]: Rule): Rule => [
+  `an object in which each value is ${expected}`,
+  (data) => isDict(data) && Object.values(data).every(accepts),
+];
+const FUNCTIONS = objectOfEach(['a function', (data) => data instanceof Callable]);
+
+const RULES: Readonly<Record<string, Rule>> = {
+  tools: FUNCTIONS,
+  hooks: FUNCTIONS,
+  toolEffects: objectOfEach(oneOf(TOOL_EFFECTS)),
+  trustedKeys: ['a list of keys', (data) => Array.isArray(data) && data.every(TEXT[1])],
+  maxTokens: COUNT,
+  maxSteps: COUNT,
+  onTruncate: oneOf(REACTIONS),
+  onUntrustedFlow: oneOf(REACTIONS),
+  delimit: FLAG,
+  config: TEXT,
+  provider: TEXT,
+  workspace: TEXT,
+  allowWrite: FLAG,
+  outcome: FLAG,
+  suspendable: FLAG,
+  hitl: FLAG,
+  resume: ['the checkpoint of a suspended run', (data) => isDict(data) && data.format === 1],
+};
+
+const invalid = (why: string, details?: MlldError['details']): MlldError =>
+  new MlldError('MACHINE_OPTION', `Invalid machine call: ${why}`, details);
+
+function effectOf(callable: Data): ToolEffect | undefined {
+  const labels = callable instanceof Closure ? callable.labels : [];
+  if (labels.some((label) => /:r?w(?::|$)|^(?:exfil|destructive|privileged)\b/.test(label))) return 'effect';
+  return labels.some((label) => /:r(?::|$)/.test(label)) ? 'read' : undefined;
+}
+
+/** Each key of the input goes to the parameter of its name. A lone parameter named `input` takes them all. */
+function argumentsFor(table: LabelTable, { name, params }: Callable, input: Labelled): Labelled[] {
+  const fields = new Map(entriesOf(table, input));
+  if (params.length === 1 && params[0] === 'input' && !fields.has('input')) return [input];
+  const stray = [...fields.keys()].find((key) => !params.includes(key));
+  if (stray !== undefined) throw stateError(`the tool @${name}(${params.join(', ')}) has no parameter '${stray}'`);
+  // Even a call without arguments has the labels of the decision that led to it.
+  const absent = { value: undefined, label: surfaceLabel(table, input.value, input.label) };
+  return params.length === 0 && absent.label !== 0 ? [absent] : params.map((param) => fields.get(param) ?? absent);
+}
+
+const functionsIn = (table: LabelTable, object: Labelled): [string, Labelled][] =>
+  isDict(dataOf(object.value))
+    ? entriesOf(table, object).filter(([, { value }]) => dataOf(value) instanceof Callable)
+    : [];
+
+export function toolsIn(table: LabelTable, object: Labelled): Map<string, Tool> {
+  const toolOf = (callee: Labelled): Tool => ({
+    effect: effectOf(dataOf(callee.value)),
+    call: (fiber, input) => callAndWait(fiber, callee, argumentsFor(table, dataOf(callee.value) as Callable, input)),
+  });
+  return new Map(functionsIn(table, object).map(([name, callee]) => [name, toolOf(callee)]));
+}
+
+export function hooksIn(table: LabelTable, object: Labelled): Map<string, Hook> {
+  const hookOf =
+    (callee: Labelled): Hook =>
+    (fiber, context, output) =>
+      callAndWait(fiber, callee, [context, output]);
+  return new Map(functionsIn(table, object).map(([name, callee]) => [name, hookOf(callee)]));
+}
+
+function checked(given: Labelled): Dict {
+  const options = dataOf(given.value) ?? {};
+  if (!isDict(options)) throw invalid('its second argument must be an object of options');
+  const present = Object.entries(options).filter(([, data]) => !isNull(data));
+  for (const name of Object.keys(options)) {
+    if (!Object.hasOwn(RULES, name))
+      throw invalid(`there is no option '${name}'`, { near: { name, candidates: Object.keys(RULES) } });
+  }
+  for (const [name, data] of present) if (!RULES[name][1](data)) throw invalid(`${name} must be ${RULES[name][0]}`);
+  if ((options.suspendable || options.hitl) && !options.outcome)
+    throw invalid('a run that can suspend may have no result to give', {
+      hint: 'Add outcome: true, and read its status.',
+    });
+  return Object.fromEntries(present);
+}
+
+export function callOf(fiber: Fiber, input: Labelled, given: Labelled): { settings: Settings; wantsOutcome: boolean } {
+  const { table } = fiber;
+  const options = checked(given);
+  const data = dataOf(input.value);
+  if (!isNull(data) && !isDict(data))
+    throw invalid('its first argument must be an object of values for the context', {
+      hint: 'Write: @machine({ task: @text })',
+    });
+  const fields = isNull(data) ? [] : entriesOf(table, input);
+  const option = (name: string): Labelled => (name in options ? readKey(table, given, name) : NULL);
+  // Paths are the caller's.
+  const [own, caller = own] = framesOf(fiber);
+  const folder = fiber.context.folder ?? caller.closure.module.folder;
+  const pathIn = (name: string): string | undefined =>
+    name in options ? resolve(folder, options[name] as string) : undefined;
+  const { trustedKeys, maxTokens, maxSteps, onTruncate, onUntrustedFlow, provider } = options as Settings;
+  const settings: Settings = {
+    ...(options.resume
+      ? { frames: readKey(table, option('resume'), 'frames'), assignments: fields }
+      : { input: fields }),
+    ...{ trustedKeys, maxTokens, maxSteps, onTruncate, onUntrustedFlow, provider, folder },
+    tools: toolsIn(table, option('tools')),
+    hooks: hooksIn(table, option('hooks')),
+    toolEffects: new Map(Object.entries((options.toolEffects ?? {}) as Record<string, ToolEffect>)),
+    suspendsOnBudget: options.suspendable === true || options.hitl === true,
+    suspendsOnEscalate: options.hitl === true,
+    delimits: options.delimit !== false,
+    config: pathIn('config'),
+    workspace: pathIn('workspace'),
+    allowsWrite: options.allowWrite === true,
+  };
+  return { settings, wantsOutcome: options.outcome === true };
+}

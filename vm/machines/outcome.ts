@@ -1,0 +1,112 @@
+// Running a walk to its end, and what is said of it then.
+import { Globals } from '../bytecode/machines.ts';
+import { MlldError } from '../errors.ts';
+import type { Fiber, Routine } from '../fiber.ts';
+import { Denial } from '../gate/denial.ts';
+import type { Closure } from '../module.ts';
+import { covered, objectOf } from '../values/containers.ts';
+import { type Dict, type Labelled, NULL, unlabelled } from '../values/value.ts';
+import { fillFromCaller } from './context.ts';
+import { frameOf, framesIn, restore } from './frames.ts';
+import type { Session } from './session.ts';
+import { OWN_LABELS, without } from './taint.ts';
+import { Halt, Suspension, stateError, Walk } from './walk.ts';
+
+export interface Outcome {
+  walk: Walk;
+  result: Labelled;
+  /** Why it did not finish. */
+  halt?: Halt;
+}
+
+/** The message with its data still marked, so that an error made from it can be redacted as this one can. */
+export function quoting(error: MlldError, make: (message: string) => Halt): Halt {
+  const { trace, label, secret, isLocated } = error;
+  const halt = Object.assign(make(error.message), { redacted: make(error.redacted).message });
+  halt.details.hint = error.details.hint;
+  return Object.assign(halt, { trace, label, secret, isLocated });
+}
+
+/** What is fatal to a script, such as `bail`, is no outcome of a machine either. */
+export function haltFor(thrown: unknown): Halt {
+  if (thrown instanceof Halt) return thrown;
+  if (thrown instanceof Denial)
+    return quoting(
+      thrown,
+      (message) => new Halt(`state-error: denied: ${message.slice(message.indexOf(': ') + 2)}`, thrown),
+    );
+  if (!(thrown instanceof MlldError) || thrown.details.fatal) throw thrown;
+  return quoting(thrown, stateError);
+}
+
+/** `begin` fills the walk's context. */
+export function* runWalk(fiber: Fiber, walk: Walk, begin: () => Routine<void> | void): Routine<Outcome> {
+  const { session, machine } = walk;
+  try {
+    yield* begin() ?? [];
+    const result = yield* fiber.invoke(machine.function(Globals.states) as Closure, [unlabelled(walk)]);
+    session.see(fiber, result.label);
+    return { walk, result };
+  } catch (thrown) {
+    const halt = haltFor(thrown);
+    session.see(fiber, halt.label);
+    return { walk, result: NULL, halt };
+  }
+}
+
+export const rootWalk = ({ table }: Fiber, session: Session): Walk =>
+  new Walk(table, session, session.root, {
+    depth: 0,
+    position: '',
+    maxTokens: session.settings.maxTokens,
+    maySuspend: true,
+  });
+
+export function runRoot(fiber: Fiber, walk: Walk): Routine<Outcome> {
+  const { frames } = walk.session.settings;
+  return runWalk(fiber, walk, () => (frames ? restore(fiber, walk, framesIn(frames)) : fillFromCaller(fiber, walk)));
+}
+
+/** The frames that resume a suspended run, with any that it had not yet gone back into. */
+export const framesOf = ({ walks }: Suspension): Dict[] => [
+  ...walks.map(frameOf),
+  ...(walks.at(-1) as Walk).innerFrames,
+];
+
+function diagnosisOf({ visits }: Walk): Dict | undefined {
+  const [[state, count] = ['', 0]] = [...visits].sort((a, b) => b[1] - a[1]);
+  return count > 1 ? { most_visited_state: state, visits: count } : undefined;
+}
+
+/** The result object, without its result. */
+export function reportOf({ walk, halt }: Outcome): Dict {
+  const walks = halt instanceof Suspension ? halt.walks : [walk];
+  const { question } = walks.at(-1) as Walk;
+  const status = !halt ? 'done' : halt instanceof Suspension ? 'suspended' : 'halt';
+  const isSpent = status === 'halt' && /^(?:budget|cost)-exhausted$/.test(halt?.message ?? '');
+  const diagnosis = isSpent && diagnosisOf(walk);
+  const total = (key: keyof Walk['usage']): number => walks.reduce((sum, { usage }) => sum + usage[key], 0);
+  return {
+    status,
+    error: halt?.safeMessage ?? null,
+    result: null,
+    usage: { input_tokens: total('input_tokens'), output_tokens: total('output_tokens') },
+    ...(halt && !isSpent && { at: walk.state }),
+    ...(question && { ...(question.ask !== null && { ask: question.ask }), reply_to: question.replyTo }),
+    ...(diagnosis && { diagnosis }),
+    trace: walk.trace,
+  };
+}
+
+/** A value on its way out of the machine. The route and the trace depend on all that the run has seen. */
+export const leaving = ({ table, session }: Walk, item: Labelled): Labelled =>
+  without(table, covered(table, session.seen, item), OWN_LABELS);
+
+/** The result object, with `more` fields ahead of its trace. */
+export function resultObject(outcome: Outcome, more: Dict = {}): Labelled {
+  const { trace, ...report } = reportOf(outcome);
+  const fields = Object.entries({ ...report, ...more, trace }).map(
+    ([key, data]) => [key, key === 'result' ? outcome.result : unlabelled(data)] as const,
+  );
+  return leaving(outcome.walk, objectOf(outcome.walk.table, fields));
+}

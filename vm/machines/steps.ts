@@ -1,0 +1,148 @@
+// What each step of the `Machine` instruction does. None of them chooses the next state: the code around them does.
+import {
+  type GateSpec,
+  type GenerationSpec,
+  MAX_BRANCHES,
+  type MachineStep,
+  type StateSpec,
+} from '../bytecode/machines.ts';
+import type { Fiber } from '../fiber.ts';
+import type { Result } from '../instructions/instruction.ts';
+import { elementsOf } from '../values/containers.ts';
+import { dataOf, isNull, type Labelled, NULL, typeOf, unlabelled } from '../values/value.ts';
+import { askHook, callMachine, callTool, checkEffect } from './calls.ts';
+import { readPath, store } from './context.ts';
+import { runAsScript, runForScript } from './function.ts';
+import { decide, judge } from './judge.ts';
+import { complete, generate, render } from './models.ts';
+import { Machine } from './session.ts';
+import { shown, tainted } from './taint.ts';
+import { cappedTextForm, readJson, textForm } from './text.ts';
+import { runBuiltin } from './tools/builtins.ts';
+import { HALTED, Halt, stateError, Task, type Walk } from './walk.ts';
+
+const taskOf = ({ value }: Labelled): Task => value as Task;
+
+const gateOf = ({ value }: Labelled): GateSpec => value as GateSpec;
+
+function spread(task: Task, source: Labelled, path: Labelled): Labelled {
+  const items = path.value === null ? Array.from({ length: source.value as number }, () => null) : dataOf(source.value);
+  if (path.value === '') throw stateError('over: it has no {{placeholder}}');
+  if (!Array.isArray(items))
+    throw stateError(`over: {{${path.value}}} is ${items === undefined ? 'missing' : `not a list (${typeOf(items)})`}`);
+  if (items.length > MAX_BRANCHES) throw stateError(`over: {{${path.value}}} has more than ${MAX_BRANCHES} items`);
+  task.branches = [];
+  if (task.maxTokens !== undefined) task.maxTokens = Math.max(1, Math.floor(task.maxTokens / (items.length || 1)));
+  return path.value === null ? unlabelled(items) : source;
+}
+
+/** Puts what the state produced in its step of the trace. */
+function describe(task: Task): void {
+  const { walk, state, notes, branches, output, subTrace } = task;
+  const { table } = walk;
+  const textIn = ({ value, label }: Labelled): string => shown(table, textForm(value), label);
+  if (!branches) {
+    notes.output = textIn(output);
+    if (task.reasoning) notes.reasoning = textIn(task.reasoning);
+    if (subTrace) notes.sub_trace = subTrace;
+    return;
+  }
+  notes.branches = elementsOf(table, output).map(textIn);
+  if (state.reasons) notes.reasonings = branches.map(({ reasoning }) => (reasoning ? textIn(reasoning) : null));
+  if (branches.some((branch) => branch.subTrace)) notes.sub_trace = branches.map((branch) => branch.subTrace ?? []);
+}
+
+/** A tool brings outside data in, however deep among the calls it is. */
+function bringsDataIn({ walk, state }: Task): boolean {
+  const callee = state.call === null ? undefined : walk.machine.callees.get(state.call);
+  return (
+    state.tool !== null || (callee instanceof Machine && callee.family.some(({ header }) => header.tools.length > 0))
+  );
+}
+
+function noteRoute(fiber: Fiber, { walk }: Task): void {
+  walk.decidedBy = fiber.conditions;
+  walk.session.see(fiber, walk.decidedBy);
+}
+
+export const STEPS: Readonly<Record<MachineStep, (fiber: Fiber, ...operands: Labelled[]) => Result>> = {
+  main: (fiber) => (fiber.module.isImported ? unlabelled(undefined) : runAsScript(fiber)),
+  run: runForScript,
+
+  start(fiber, { value }) {
+    const { machine, state, decidedBy } = value as Walk;
+    const number = machine.header.states.indexOf(state);
+    if (number === -1) throw stateError(`there is no state '${state}'`);
+    // A resumed walk is still under the conditions that chose its route.
+    fiber.frame.choice = decidedBy;
+    return unlabelled(number);
+  },
+
+  enter(_, walk, state) {
+    const task = (walk.value as Walk).enter(state.value as StateSpec);
+    checkEffect(task);
+    return unlabelled(task);
+  },
+
+  literal: (_, { value }) => unlabelled(readJson(value as string)),
+  read: (_, task, path) => readPath(taskOf(task).walk, path.value as string, taskOf(task).locals),
+  argument: (_, { value, label }) => ({ value: isNull(dataOf(value)) ? '' : value, label }),
+  text: ({ table }, { value, label }) => ({ value: cappedTextForm(value), label: table.join(label, 0) }),
+  prompt: (_, task, ...parts) => render(taskOf(task), parts),
+  generate: (fiber, task, prompt, spec) => generate(fiber, taskOf(task), prompt, spec.value as GenerationSpec),
+  tool: (fiber, task, input) => callTool(fiber, taskOf(task), input),
+  call: (fiber, task, name, input) => callMachine(fiber, taskOf(task), name.value as string, input),
+  spread: (_, task, source, path) => spread(taskOf(task), source, path),
+
+  branch(_, task, { value }, item) {
+    const parent = taskOf(task);
+    const branch = new Task(parent.walk, parent.state, parent, value as number);
+    branch.locals.set('index', unlabelled(value));
+    if (item) branch.locals.set('item', item);
+    (parent.branches as Task[])[value as number] = branch;
+    return unlabelled(branch);
+  },
+
+  failed(_, { value, label }) {
+    const { code, message } = (value as { error: { code: string; message: string } }).error;
+    return { value: `[branch-error: ${code === HALTED ? message.replace(/^state-error: /, '') : message}]`, label };
+  },
+
+  store(fiber, operand, output, key, accumulates) {
+    const task = taskOf(operand);
+    const { walk, branches } = task;
+    walk.steps += Math.max(1, branches?.length ?? 1);
+    task.output = tainted(walk.table, output);
+    walk.session.see(fiber, output.label);
+    store(walk, key.value as string, output, accumulates.value === true);
+    if (bringsDataIn(task)) walk.external.add(key.value as string);
+    describe(task);
+    return NULL;
+  },
+
+  eligible: (_, task, gate) => unlabelled(taskOf(task).repairsLeft(gateOf(gate)) > 0),
+  judge: (fiber, task, gates) => judge(fiber, taskOf(task), gates.value as GateSpec[]),
+  hook: (fiber, task, gate) => askHook(fiber, taskOf(task), gateOf(gate)),
+
+  fire(fiber, task, gate) {
+    noteRoute(fiber, taskOf(task));
+    taskOf(task).fire(gateOf(gate));
+    return NULL;
+  },
+
+  halt(_, task, { value }) {
+    const reason = value as string;
+    if (!reason.startsWith('state-error')) taskOf(task).record(reason);
+    throw new Halt(reason);
+  },
+
+  result(_, task) {
+    const { walk, output } = taskOf(task);
+    const { result } = walk.machine.header;
+    return result === null ? output : (walk.context.get(result) ?? NULL);
+  },
+
+  complete,
+  decide,
+  builtin: (fiber, name, input, settings) => runBuiltin(fiber, name.value as string, input, settings),
+};

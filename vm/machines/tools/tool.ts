@@ -1,0 +1,39 @@
+import { MlldError } from '../../errors.ts';
+import type { Fiber, Routine } from '../../fiber.ts';
+import type { LabelTable } from '../../labels/table.ts';
+import { element } from '../../values/containers.ts';
+import { type Dict, dataOf, isDict, type Labelled } from '../../values/value.ts';
+import type { Service } from '../effects.ts';
+
+/** A null workspace means that the file tools are switched off. */
+export type ToolSettings = { workspace: string | null; canWrite: boolean; search: Service | null };
+
+/** Gives the payload of an observation. */
+export type Observer = (fiber: Fiber, input: Labelled, settings: ToolSettings) => Routine<Labelled>;
+
+export class ToolFailure extends MlldError {
+  /** `isUnbound`: there is nothing behind the tool. */
+  constructor(
+    message: string,
+    readonly payload: Dict = {},
+    readonly isUnbound = false,
+  ) {
+    super('TOOL_FAILED', message);
+  }
+}
+
+/** A field that is missing is empty text, as a missing value is in any input. */
+export function field(table: LabelTable, input: Labelled, key: string): Labelled {
+  const data = dataOf(input.value);
+  return isDict(data) && Object.hasOwn(data, key)
+    ? element(table, input, key)
+    : { value: '', label: table.whole(input.label) };
+}
+
+/** A whole number, or the text of one, brought within its range. */
+export function countIn(table: LabelTable, input: Labelled, key: string, most: number): number | undefined {
+  const data = dataOf(field(table, input, key).value);
+  if (data === '') return undefined;
+  if (!/^-?\d+$/.test(String(data).trim())) throw new ToolFailure(`${key} must be a whole number`);
+  return Math.min(Math.max(Number(data), 1), most);
+}
