@@ -21,7 +21,7 @@ test.each(Object.keys(COMMANDS))('%s has --help, and suggests it for a near miss
     stderr: '',
   });
   const stderr = `error: Unknown option: --hepl\n  hint: Did you mean --help?\n  hint: See mlld ${name} --help\n`;
-  expect(run(name, '--hepl')).toEqual({ status: 1, stdout: '', stderr });
+  expect(run(name, '--hepl')).toEqual({ status: COMMANDS[name].errorStatus ?? 1, stdout: '', stderr });
 });
 
 test('no two commands share a name or an alias', () => {
