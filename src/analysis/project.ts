@@ -87,7 +87,8 @@ export class Project {
         if (found && found.kind !== 'fetch') file.targets.set(at, await this.targetOf(found, root));
       } catch (thrown) {
         if (!(thrown instanceof MlldError)) throw thrown;
-        file.diagnostics.push(failureOf(thrown, analysis, { at, ...dependency }));
+        // What has to be fetched is left to the run.
+        if (thrown.code !== 'NETWORK') file.diagnostics.push(failureOf(thrown, analysis, { at, ...dependency }));
       }
     }
     file.diagnostics = sorted([...file.diagnostics, ...importMistakes(file)]);

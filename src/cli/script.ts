@@ -20,8 +20,10 @@ export const SCRIPT_FLAGS: Flags = {
   'no-cache': { help: 'Neither read nor write cached bytecode' },
 };
 
-export const compilerFor = ({ flags }: Arguments): Compiler =>
-  cachingCompiler(flags.has('no-cache') || isOn(process.env.MLLD_EPHEMERAL) ? undefined : cacheFolder(process.env));
+export const cacheFolderFor = ({ flags }: Arguments): string | undefined =>
+  flags.has('no-cache') || isOn(process.env.MLLD_EPHEMERAL) ? undefined : cacheFolder(process.env);
+
+export const compilerFor = (args: Arguments): Compiler => cachingCompiler(cacheFolderFor(args));
 
 /** The mode that the command line or MLLD_STRICT asks for, if either does. */
 function chosenMode({ flags }: Arguments, file: string): SourceMode | undefined {

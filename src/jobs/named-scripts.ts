@@ -1,13 +1,11 @@
 // `mlld run`: the scripts of a project, and the user's own, by name.
 import { join, relative, resolve } from 'node:path';
 import { MlldError } from '../../vm/errors.ts';
-import { type Arguments, usageError } from '../cli/arguments.ts';
+import { usageError } from '../cli/arguments.ts';
 import type { Command } from '../cli/command.ts';
-import { report } from '../cli/report.ts';
-import { compilerFor, loadScript } from '../cli/script.ts';
 import { expandHome, findProjectRoot, namesIn, statOf } from '../host/files.ts';
 import { readConfig } from '../modules/config.ts';
-import { link, type Program } from '../modules/program.ts';
+import { preflight } from '../validate/preflight.ts';
 import { durability } from './durability.ts';
 import { INJECT_FLAGS, JOB_FLAGS, TRACE_FLAGS } from './flags.ts';
 import { restartForProject, runJob } from './runner.ts';
@@ -36,13 +34,6 @@ function listing(title: string, names: string[]): string[] {
   return names.length > 0 ? [`${title}:`, ...names.map((name) => `  ${name}`)] : [];
 }
 
-/** Compiles the script and what it imports by name, so that a slip in either is found before anything is spent. */
-async function preflight(args: Arguments): Promise<Program> {
-  const program = await loadScript(args);
-  await link(program.path, program.chunk, compilerFor(args));
-  return program;
-}
-
 export const run: Command = {
   takesPayload: true,
   flags: {
@@ -50,7 +41,7 @@ export const run: Command = {
     ...INJECT_FLAGS,
     ...TRACE_FLAGS,
     ...durability.flags,
-    'no-warn': { help: 'No effect: the check before a run gives only errors' },
+    'no-warn': { help: 'Do not print the warnings of the check before the run' },
   },
 
   async run(args, terminal) {
@@ -78,13 +69,8 @@ export const run: Command = {
       });
     }
     if (strays.length > 0) throw usageError(`Unknown option: ${strays[0]}`);
-    let program: Program;
-    try {
-      program = await preflight({ ...args, positionals: [path] });
-    } catch (error) {
-      terminal.write('stderr', 'Pre-flight validation failed:\n');
-      return report(error, args, terminal);
-    }
+    const program = await preflight({ ...args, positionals: [path] }, terminal);
+    if (!program) return 1;
     const status = await restartForProject(program);
     if (status !== undefined) return status;
     terminal.write('stdout', `Running ${relative('', path)}...\n\n`);

@@ -2,6 +2,7 @@
 import { usageError } from '../cli/arguments.ts';
 import type { Command } from '../cli/command.ts';
 import { filesNamed } from './files.ts';
+import { flowLines, NEVER_SEEN } from './flows.ts';
 import { Validator } from './index.ts';
 import { hasFailed, reportOf } from './report.ts';
 import { fileLines, summaryLine } from './text.ts';
@@ -10,6 +11,7 @@ export const validate: Command = {
   flags: {
     format: { short: 'f', value: 'FORMAT', choices: ['text', 'json'], help: 'Print text or json' },
     'error-on-warnings': { help: 'Exit 1 on a warning too' },
+    flows: { help: 'List where each label can go, and what would be denied' },
     deep: { help: 'Report on the modules and templates that are imported too' },
     context: { value: 'PATHS', help: 'Check guards and policies against these files and folders, separated by commas' },
     'no-check-variables': { help: 'Do not warn of names that are not defined' },
@@ -21,6 +23,7 @@ export const validate: Command = {
     if (positionals.length === 0) throw usageError('validate needs a file or a folder');
     const validator = new Validator({
       context: lists.get('context')?.flatMap((list) => list.split(',').filter(Boolean)),
+      flows: flags.has('flows'),
       deep: flags.has('deep'),
       checkVariables: !flags.has('no-check-variables'),
     });
@@ -29,8 +32,12 @@ export const validate: Command = {
       const reports = results.map((each) => reportOf(each, flags.has('ast')));
       terminal.write('stdout', `${JSON.stringify(reports.length === 1 ? reports[0] : reports, null, 2)}\n`);
     } else {
-      const lines = results.flatMap((each) => fileLines(each, flags.has('verbose')));
-      terminal.write('stdout', `${[...lines, '', summaryLine(results)].join('\n')}\n`);
+      const lines = results.flatMap((each) => [
+        ...fileLines(each, flags.has('verbose')),
+        ...(each.flows ? flowLines(each.flows) : []),
+      ]);
+      const limits = flags.has('flows') ? [...NEVER_SEEN, ''] : [];
+      terminal.write('stdout', `${[...lines, '', ...limits, summaryLine(results)].join('\n')}\n`);
     }
     const isWarned = flags.has('error-on-warnings') && results.some(({ problems }) => problems.length > 0);
     return Number(results.some(hasFailed) || isWarned);

@@ -19,6 +19,7 @@ export interface ValidateOptions extends ProjectOptions {
   /** Report on imported modules and templates too. */
   deep?: boolean;
   checkVariables?: boolean;
+  flows?: boolean;
 }
 
 export class Validator {
@@ -31,11 +32,12 @@ export class Validator {
     this.project = new Project(options);
   }
 
-  async checkAll(paths: string[]): Promise<Validated[]> {
+  /** `first` is the source of the first file, if that has been read already. */
+  async checkAll(paths: string[], first?: Source): Promise<Validated[]> {
     const pending = new Set(paths);
     const results: Validated[] = [];
     for (const path of pending) {
-      results.push(await this.check(path));
+      results.push(await this.check(path, path === paths[0] ? first : undefined));
       const file = this.options.deep ? this.files.get(path) : undefined;
       for (const each of file ? reachableFrom([file]) : []) if (isAbsolute(each.path)) pending.add(each.path);
     }
@@ -58,12 +60,21 @@ export class Validator {
       const locate = locatorOf(file.analysis.source.text);
       this.files.set(path, file);
       const problems = file.diagnostics.map((each) => ({ ...each, ...locate(each.start) }));
-      return { path, problems: problems.filter(isWanted), analysis: file.analysis };
+      const isScript = ['strict', 'markdown'].includes(file.analysis.source.mode) && !problems.some(isError);
+      const flows = this.options.flows && isScript ? (await import('./flows.ts')).flowReportOf(file) : undefined;
+      return { path, problems: problems.filter(isWanted), analysis: file.analysis, flows };
     } catch (thrown) {
       if (!(thrown instanceof MlldError)) throw thrown;
       return {
         path,
-        problems: [{ severity: 'error', code: 'file', message: thrown.safeMessage, hint: thrown.details.hint }],
+        problems: [
+          {
+            severity: 'error',
+            code: thrown.code.toLowerCase(),
+            message: thrown.safeMessage,
+            hint: thrown.details.hint,
+          },
+        ],
       };
     }
   }

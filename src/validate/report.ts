@@ -5,6 +5,7 @@ import { objectsOf, policyOptionsOf, writtenPartOf } from '../analysis/checks/po
 import { type Locator, locatorOf } from '../analysis/places.ts';
 import { BUILTIN_FUNCTIONS, BUILTIN_VARIABLES } from '../analysis/resolution.ts';
 import { pathOf } from '../analysis/tree.ts';
+import type { FlowReport } from './flows.ts';
 
 /** A diagnostic, with its line and column. One about the file as a whole has no place. */
 export interface Problem extends Omit<Diagnostic, keyof Range>, Partial<Range> {
@@ -19,6 +20,8 @@ export interface Validated {
   analysis?: Analysis;
   /** For a template file, the parameters that the other files give it. */
   discoveredParams?: string[];
+  /** If they were asked for, and the file is a script without errors. */
+  flows?: FlowReport;
 }
 
 export type Report = { filepath: string; valid: boolean } & Record<string, unknown>;
@@ -110,5 +113,6 @@ export function reportOf(validated: Validated, withTree = false): Report {
     filepath: path,
     valid: !hasFailed(validated),
     ...Object.fromEntries(Object.entries(sections).filter(([, part]) => !isEmpty(part))),
+    ...validated.flows,
   };
 }

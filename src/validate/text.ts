@@ -3,7 +3,7 @@ import { isAbsolute, relative } from 'node:path';
 import { hasFailed, type Problem, type Validated } from './report.ts';
 
 /** A file's name or text may hold anything, and must not steer the terminal. */
-const printable = (text: string): string => text.replace(/\p{Cc}/gu, ' ');
+export const printable = (text: string): string => text.replace(/\p{Cc}/gu, ' ');
 
 export function shownPath(path: string): string {
   const near = isAbsolute(path) ? relative('', path) : path;

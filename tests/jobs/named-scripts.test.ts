@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { mlld } from '../support/command.ts';
@@ -61,6 +61,31 @@ test.each([
   expect(stderr).toMatch(/^Pre-flight validation failed:\n/);
   expect(stderr).toContain(message);
   expect(existsSync(join(folder, 'llm/run/ran.txt'))).toBe(false);
+});
+
+test('every syntax error is listed before a run', () => {
+  const { status, stderr } = mlld(withJob('var =\nshow 1\nshow ('), ['run', 'job']);
+  expect(status).toBe(1);
+  expect(stderr).toMatch(/job\.mld:1:5: syntax error.*job\.mld:3:6: syntax error/s);
+});
+
+test('a script is checked again when a file that it imports changes, and warnings do not stop it', () => {
+  const folder = withJob('import { @f } from "./lib/a.mld"\nshow @f(1)', { 'llm/run/lib/a.mld': 'exe @f(x) = "ran"' });
+  const outcome = (...flags) => mlld(folder, ['run', 'job', ...flags]);
+  expect([outcome().stderr, outcome().stderr]).toEqual(['', '']);
+  writeFileSync(join(folder, 'llm/run/lib/a.mld'), 'exe @f() = "ran"');
+  const warned = {
+    status: 0,
+    stdout: expect.stringContaining('ran'),
+    stderr: expect.stringContaining('job.mld:2:6: warning'),
+  };
+  expect([outcome(), outcome(), outcome('--no-warn')]).toEqual([warned, warned, { ...warned, stderr: '' }]);
+  writeFileSync(join(folder, 'llm/run/lib/a.mld'), 'exe @g() = "ran"');
+  expect(outcome('--no-warn')).toEqual({
+    status: 1,
+    stdout: '',
+    stderr: expect.stringContaining('does not export @f'),
+  });
 });
 
 test("most of mlld's flags are the script's own", () => {
