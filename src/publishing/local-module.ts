@@ -12,6 +12,7 @@ import type { Files } from '../modules/hashes.ts';
 import { MAX_FILES, MAX_MODULE_BYTES } from '../modules/registry/client.ts';
 import { Checkout } from './git.ts';
 import { type Metadata, metadataOf } from './metadata.ts';
+import { refusal } from './refusal.ts';
 
 export const MODULE_FILE = /\.ml?ld(?:\.md)?$/i;
 const MANIFESTS = ['module.yml', 'module.yaml', 'module.json'];
@@ -32,8 +33,6 @@ export interface LocalModule {
 export const nameOf = ({ author, name }: Metadata): string => `@${author}/${name}`;
 
 export const titleOf = (metadata: Metadata): string => `${nameOf(metadata)}@${metadata.version}`;
-
-const refuse = (message: string, hint?: string): MlldError => new MlldError('PUBLISH', message, { hint });
 
 const manifestIn = (folder: string): string | undefined => MANIFESTS.map((name) => join(folder, name)).find(statOf);
 
@@ -58,7 +57,7 @@ function locate(word: string | undefined): string {
     throw new MlldError('FILE_NOT_FOUND', `File not found: ${word}`, { near });
   }
   if (found.isFile()) {
-    if (!MODULE_FILE.test(path)) throw refuse(`${word} is not a module`, 'The name of one ends in .mld or .mld.md');
+    if (!MODULE_FILE.test(path)) throw refusal(`${word} is not a module`, 'The name of one ends in .mld or .mld.md');
     return manifestIn(dirname(path)) && basename(path) === 'index.mld' ? dirname(path) : path;
   }
   let modules = modulesIn(path);
@@ -68,8 +67,8 @@ function locate(word: string | undefined): string {
   }
   if (modules.length === 1) return modules[0];
   if (modules.length === 0)
-    throw refuse(`There is no module in ${path}`, 'Name its file, or start one with mlld module');
-  throw refuse(`Name the module to publish: ${modules.map((each) => relative('', each)).join(', ')}`);
+    throw refusal(`There is no module in ${path}`, 'Name its file, or start one with mlld module');
+  throw refusal(`Name the module to publish: ${modules.map((each) => relative('', each)).join(', ')}`);
 }
 
 function readManifest(path: string): Dict {
@@ -78,10 +77,10 @@ function readManifest(path: string): Dict {
   try {
     data = jsYaml().safeLoad(text, { schema: jsYaml().CORE_SCHEMA });
   } catch (error) {
-    throw refuse(`Cannot read ${relative('', path)}: ${messageOf(error)}`);
+    throw refusal(`Cannot read ${relative('', path)}: ${messageOf(error)}`);
   }
   if (isDict(data as Dict)) return data as Dict;
-  throw refuse(`${relative('', path)} must hold fields such as name: and version:`);
+  throw refusal(`${relative('', path)} must hold fields such as name: and version:`);
 }
 
 /** In a repository, what git ignores is left out too. */
@@ -101,15 +100,16 @@ function pathsUnder(folder: string): string[] {
 }
 
 function readFiles(folder: string, paths: string[]): Files {
-  if (paths.length > MAX_FILES) throw refuse(`${folder} has ${paths.length} files, and a module may have ${MAX_FILES}`);
+  if (paths.length > MAX_FILES)
+    throw refusal(`${folder} has ${paths.length} files, and a module may have ${MAX_FILES}`);
   let size = 0;
   for (const path of paths) {
     const stats = lstatSync(join(folder, path));
     if (!stats.isFile())
-      throw refuse(`${join(folder, path)} is not a plain file`, 'A module cannot hold a link or a submodule');
+      throw refusal(`${join(folder, path)} is not a plain file`, 'A module cannot hold a link or a submodule');
     size += stats.size;
   }
-  if (size > MAX_MODULE_BYTES) throw refuse(`A module may be no larger than ${MAX_MODULE_BYTES / 1024 / 1024} MB`);
+  if (size > MAX_MODULE_BYTES) throw refusal(`A module may be no larger than ${MAX_MODULE_BYTES / 1024 / 1024} MB`);
   return new Map(paths.map((path) => [path, readBytes(join(folder, path))]));
 }
 
@@ -126,7 +126,7 @@ export function readModule(word: string | undefined, overrides: Dict = {}): Loca
   const fields = readManifest(manifest);
   const entry = join(fieldsOf(fields, { entry: 'text' }, where).entry ?? 'index.mld');
   const files = readFiles(path, pathsUnder(path));
-  if (!files.has(entry)) throw refuse(`The entry file of ${where}, ${entry}, is missing, hidden or ignored by git`);
+  if (!files.has(entry)) throw refusal(`The entry file of ${where}, ${entry}, is missing, hidden or ignored by git`);
   const metadata = metadataOf({ ...frontmatterOf(join(path, entry)), ...fields, ...overrides }, where);
   return { path, isDirectory: true, folder: path, entry, metadata, files };
 }

@@ -2,11 +2,11 @@
 import { rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isWithin } from '../../vm/box.ts';
-import { MlldError } from '../../vm/errors.ts';
 import { readBytes, realPathOf, statOf, writeAtomically } from '../host/files.ts';
 import { Checkout } from './git.ts';
 import type { Api, Repository } from './github.ts';
 import { type LocalModule, MODULE_FILE, readModule, titleOf } from './local-module.ts';
+import { refusal } from './refusal.ts';
 
 export const PRIVATE_FOLDER = 'mlld/modules';
 
@@ -17,8 +17,6 @@ export interface PlannedCopy {
   /** Gives what to tell the user. */
   make(): string;
 }
-
-const refuse = (message: string, hint?: string): MlldError => new MlldError('PUBLISH', message, { hint });
 
 function placed(module: LocalModule, folder: string): LocalModule {
   const { name } = module.metadata;
@@ -40,15 +38,15 @@ async function checkSafety(checkout: Checkout, copy: LocalModule, isInPlace: boo
   const elsewhere = checkout.changes('.', 'no').filter((path) => !isWithin(copy.path, join(checkout.root, path)));
   const changes = isInPlace ? elsewhere : [...elsewhere, ...checkout.changes(place)];
   if (changes.length > 0)
-    throw refuse(`There are changes that are not committed: ${changes.join(', ')}`, `Commit them, ${force}`);
+    throw refusal(`There are changes that are not committed: ${changes.join(', ')}`, `Commit them, ${force}`);
   if (!isInPlace && statOf(copy.path) && readModule(copy.path).metadata.version === copy.metadata.version)
-    throw refuse(
+    throw refusal(
       `${place} already holds version ${copy.metadata.version}, with other content`,
       `Give the module a higher version, ${force}`,
     );
   const name = checkout.repository;
   if (name && (await github.find<Repository>(`/repos/${name}`))?.private === false)
-    throw refuse(
+    throw refusal(
       `${name} is a public repository, so the module would not be private`,
       `Publish from a private one, ${force}`,
     );
@@ -56,13 +54,13 @@ async function checkSafety(checkout: Checkout, copy: LocalModule, isInPlace: boo
 
 export async function planCopy(module: LocalModule, github: Api, flags: Map<string, string>): Promise<PlannedCopy> {
   const checkout = Checkout.around(process.cwd());
-  if (!checkout) throw refuse('--private publishes to the current git repository, and this folder is not in one');
+  if (!checkout) throw refusal('--private publishes to the current git repository, and this folder is not in one');
   const folder = realPathOf(resolve(checkout.root, flags.get('path') ?? PRIVATE_FOLDER));
   if (!isWithin(checkout.root, folder) || isWithin(join(checkout.root, '.git'), folder))
-    throw refuse(`${folder} is not among the files of the repository ${checkout.root}`);
+    throw refusal(`${folder} is not among the files of the repository ${checkout.root}`);
   const copy = placed(module, folder);
   if (copy.path !== module.path && isWithin(module.path, copy.path))
-    throw refuse(`${copy.path} is inside the module itself`, 'Run this in the repository that is to hold the module');
+    throw refusal(`${copy.path} is inside the module itself`, 'Run this in the repository that is to hold the module');
   const place = checkout.pathOf(copy.path);
   const files = [...copy.files].map(([name, content]) => ({ path: join(copy.folder, name), content }));
   const tracked = checkout.paths('ls-files', '-z', '--', place).map((path) => join(checkout.root, path));
@@ -87,7 +85,7 @@ export async function planCopy(module: LocalModule, github: Api, flags: Map<stri
     try {
       checkout.git('push', '--', remote, 'HEAD');
     } catch (error) {
-      throw refuse((error as Error).message, `${place} is committed. Push it, or publish again`);
+      throw refusal((error as Error).message, `${place} is committed. Push it, or publish again`);
     }
     return `Committed ${title} as ${place}, and pushed it to ${remote}`;
   };

@@ -1,5 +1,4 @@
 // Entering a version in a registry: by a pull request on its repository, or through its API.
-import { MlldError } from '../../vm/errors.ts';
 import type { Dict } from '../../vm/values/value.ts';
 import { shownAddress } from '../host/http.ts';
 import { fieldsOf } from '../modules/config.ts';
@@ -16,6 +15,7 @@ import { Api, github, type User } from './github.ts';
 import { nameOf, titleOf } from './local-module.ts';
 import type { Metadata } from './metadata.ts';
 import { Proposal, type RegistryRepository } from './pull-request.ts';
+import { refusal } from './refusal.ts';
 
 const PUBLIC_API = 'https://registry-api.mlld.org';
 
@@ -32,8 +32,6 @@ export interface PlannedRelease {
   /** Gives what to tell the user. */
   submit(source: Dict): Promise<string>;
 }
-
-const refuse = (message: string, hint?: string): MlldError => new MlldError('PUBLISH', message, { hint });
 
 /** It is read off the registry's address, so that a module meant for one registry is never offered to another. */
 function repositoryOf({ address }: Registry): RegistryRepository | undefined {
@@ -53,7 +51,7 @@ async function checkAuthor({ author }: Metadata, user: User, api: Api): Promise<
   if (author.toLowerCase() === user.login.toLowerCase()) return;
   const membership = await api.find<{ state: string }>(`/user/memberships/orgs/${author}`);
   if (membership?.state === 'active') return;
-  throw refuse(
+  throw refusal(
     `The author is ${author}, which is neither you (${user.login}) nor an organisation of yours`,
     `Write author: ${user.login}`,
   );
@@ -82,7 +80,7 @@ export async function planRelease(
   const [title, folder] = [titleOf(metadata), `modules/${author}/${name}`];
   const [repository, apiAddress] = [repositoryOf(registry), apiOf(registry)];
   if (!repository && (!apiAddress || options.wantsPullRequest)) {
-    throw refuse(
+    throw refusal(
       `The registry at ${shownAddress(registry.address)} is not a GitHub repository, so it takes no pull requests`,
       'If it has an API for publishing, set MLLD_REGISTRY_API_URL and leave out --pr',
     );
@@ -102,10 +100,10 @@ export async function planRelease(
     [listed.version, ...(listed.availableVersions ?? [])].includes(version) ||
     (await proposal?.stored(`${folder}/${version}.json`))
   )
-    throw refuse(`${title} is already published`, 'A version never changes. Give the module a higher one');
+    throw refusal(`${title} is already published`, 'A version never changes. Give the module a higher one');
   const waiting = await proposal?.existing();
   if (waiting)
-    throw refuse(
+    throw refusal(
       `${title} is already waiting in ${waiting}`,
       'Close that pull request, or give the module a higher version',
     );

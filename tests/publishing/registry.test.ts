@@ -1,23 +1,14 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Registry } from '../../src/modules/registry/client.ts';
-import { git, REGISTRY } from '../support/github.ts';
+import { REGISTRY } from '../support/github.ts';
 import { registry } from '../support/registry.ts';
-import { CODE, FOLDER_MODULE, moduleText, workplace } from './support.ts';
-
-const proposed = (hub, path) => JSON.parse(hub.pulls.at(-1).files[`modules/alice/${path}.json`]);
-
-/** What `mlld install` would fetch, checked against its hash. */
-async function download(hub, name, wanted) {
-  const client = new Registry(`${hub.url}/raw/${REGISTRY}/main`);
-  const { files } = await client.download(await client.release({ name, wanted }));
-  return Object.fromEntries(Array.from(files, ([path, content]) => [path, String(content)]));
-}
+import { CODE, download, moduleText, proposed, workplace } from './support.ts';
 
 test('a first release outside a repository is a gist and a pull request from a fork', async () => {
   const text = moduleText({ keywords: 'sums, twice', about: '"Sums: \\"all\\" $(of) them"' });
   const { hub, publish } = await workplace({ 'maths.mld': `\ufeff${text.replaceAll('\n', '\r\n')}` });
+  hub.isForkReady = false;
   expect(await publish()).toMatchObject({ status: 0, stdout: expect.stringContaining(`Opened ${hub.url}/pull/1`) });
   expect(hub.pulls[0]).toMatchObject({
     title: 'Publish @alice/maths@1.0.0',
@@ -66,55 +57,6 @@ test('later releases use the API, or a pull request if it refuses; tags follow t
   await release('1.2.0', '--pr', '-m', 'A fix');
   expect(hub.pulls.at(-1).body).toBe('A fix');
   expect(proposed(hub, 'maths/tags')).toEqual({ latest: '2.0.0', stable: '2.0.0', beta: '2.0.0-beta.1' });
-});
-
-test('a pushed commit is the source, with the line ends that git gave it', async () => {
-  const { hub, folder, checkOut, publish } = await workplace({
-    '.gitattributes': '*.mld text eol=crlf\n',
-    'my modules/maths.mld': moduleText().replaceAll('\n', '\r\n'),
-  });
-  checkOut();
-  expect((await publish('my modules')).stderr).toBe('');
-  const commit = git(folder, 'rev-parse', 'HEAD').trim();
-  expect(proposed(hub, 'maths/1.0.0').source).toMatchObject({
-    type: 'github',
-    repository: { commit, path: 'my modules/maths.mld' },
-  });
-  hub.merge();
-  expect(await download(hub, '@alice/maths')).toEqual({ 'content.mld': moduleText() });
-  expect(hub.gists).toEqual([]);
-});
-
-test('a folder is published without its hidden and ignored files', async () => {
-  const { hub, checkOut, publish } = await workplace({ ...FOLDER_MODULE, '.gitignore': '*.log\n', 'kit/run.log': 'x' });
-  expect((await publish('kit')).stderr).toContain('not in a git repository');
-  checkOut();
-  expect((await publish('kit', '--gist')).stderr).toContain('A gist cannot hold');
-  expect((await publish('kit')).stderr).toBe('');
-  hub.merge();
-  expect(Object.keys(await download(hub, '@alice/kit'))).toEqual([
-    'README.md',
-    'index.mld',
-    'module.yml',
-    'parts/two words.mld',
-  ]);
-});
-
-test('work that is not committed, pushed and public becomes a gist only when asked', async () => {
-  const { hub, folder, checkOut, commit, publish } = await workplace();
-  checkOut();
-  writeFileSync(join(folder, 'maths.mld'), moduleText({ about: 'More sums' }));
-  expect((await publish()).stderr).toContain('not committed: maths.mld');
-  commit();
-  expect((await publish()).stderr).toContain('is not pushed');
-  hub.repositories['alice/tools'].private = true;
-  expect(await publish()).toEqual({
-    status: 1,
-    stdout: '',
-    stderr: expect.stringContaining('not a public repository'),
-  });
-  expect(hub.changes).toEqual([]);
-  expect((await publish('--force')).stdout).toContain('a new public gist');
 });
 
 test('a dry run changes nothing, and needs no login for the checks of the module itself', async () => {

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import { git, github } from '../support/github.ts';
+import { Registry } from '../../src/modules/registry/client.ts';
+import { git, github, REGISTRY } from '../support/github.ts';
 import { project } from '../support/project.ts';
 import { mlldOnline } from '../support/registry.ts';
 
@@ -53,4 +54,13 @@ export async function workplace(files = { 'maths.mld': moduleText() }) {
   }
 
   return { hub, folder, run, checkOut, commit, publish: (...args) => run(['publish', ...args]) };
+}
+
+export const proposed = (hub, path) => JSON.parse(hub.pulls.at(-1).files[`modules/alice/${path}.json`]);
+
+/** What `mlld install` would fetch, checked against its hash. */
+export async function download(hub, name, wanted) {
+  const client = new Registry(`${hub.url}/raw/${REGISTRY}/main`);
+  const { files } = await client.download(await client.release({ name, wanted }));
+  return Object.fromEntries(Array.from(files, ([path, content]) => [path, String(content)]));
 }

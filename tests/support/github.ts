@@ -45,7 +45,16 @@ export async function github() {
   const store = (data) => objects.set(shaOf(data), data) && shaOf(data);
   const refs = new Map([[`${REGISTRY}:main`, store({ tree: store({ 'README.md': 'The registry' }), parents: [] })]]);
   const filesAt = (ref) => objects.get(objects.get(refs.get(ref)).tree);
-  const state = { repositories: {}, pulls: [], gists: [], posted: [], changes: [], mayPush: false, refusals: {} };
+  const state = {
+    repositories: {},
+    pulls: [],
+    gists: [],
+    posted: [],
+    changes: [],
+    mayPush: false,
+    isForkReady: true,
+    refusals: {},
+  };
   const repository = (name, rest) => ({
     full_name: name,
     owner: { login: name.split('/')[0] },
@@ -60,7 +69,6 @@ export async function github() {
     }
   };
   const writable = (name) => name.startsWith('alice/') || state.mayPush;
-  let isForkReady = false;
 
   const REPO = '/api/repos/([^/]+/[^/]+)';
   /** Each gives the reply, or undefined for 404, or a status. */
@@ -81,8 +89,8 @@ export async function github() {
     [`POST ${REPO}/forks`]: () => repository('alice/registry-1'),
     [`GET ${REPO}/git/ref/heads/(.+)`]: ([name, branch]) => {
       if (name === 'alice/registry-1' && branch === 'main') {
-        if (isForkReady) return { object: { sha: refs.get(`${REGISTRY}:main`) } };
-        isForkReady = true;
+        if (state.isForkReady) return { object: { sha: refs.get(`${REGISTRY}:main`) } };
+        state.isForkReady = true;
         return 409;
       }
       return refs.has(`${name}:${branch}`) ? { object: { sha: refs.get(`${name}:${branch}`) } } : undefined;
