@@ -97,7 +97,7 @@ export interface Analysis {
   chunk: Chunk;
 }
 
-export const isError = ({ severity }: Pick<Diagnostic, 'severity'>): boolean => severity === 'error';
+export const isError = ({ severity }: { severity: string }): boolean => severity === 'error';
 
 export const warning = (
   code: string,

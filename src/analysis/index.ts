@@ -10,6 +10,7 @@ import { RecoveringReader } from '../../compiler/mlld/syntax/recovery.ts';
 import type { Source } from '../../vm/bytecode/chunk.ts';
 import { type Analysis, type Export, sorted } from './analysis.ts';
 import { CHECKS } from './checks/index.ts';
+import { analyzeMachine } from './machine.ts';
 import { Outline } from './outline.ts';
 import { Resolution } from './resolution.ts';
 import { Tree } from './tree.ts';
@@ -83,6 +84,7 @@ function exportsOf(tree: Tree, outline: Outline): Export[] {
 /** `provided` names whatever the host defines for this file. A mistake in the text is a diagnostic, and never thrown. */
 export function analyze(source: Source, provided: readonly string[] = []): Analysis {
   const { text, mode } = source;
+  if (mode === 'mklang') return analyzeMachine(source);
   const reader = new RecoveringReader(text);
   const outline = new Outline(text, reader.statements);
   const resolution = new Resolution(text, outline);

@@ -9,7 +9,9 @@ const words = (list: string): string[] => list.split(' ');
 
 /** `@mx.op.type` is one of these. */
 export const TYPES = words('exe run show log output append file files load import fetch var');
-const OPERATIONS = [...TYPES, ...words('cmd sh js node py model mcp reply stream')].map((name) => `op:${name}`);
+const OPERATIONS = [...TYPES, ...words('cmd sh js node py model mcp reply stream generate judge')].map(
+  (name) => `op:${name}`,
+);
 const MARKERS = words('cmd sh js node py model mcp template exe file git env user dynamic module network').map(
   (name) => `src:${name}`,
 );
@@ -50,7 +52,10 @@ export class Vocabulary {
     const unfollowed = all.flatMap(({ analysis, targets }) =>
       analysis.imports.filter(({ start, type }) => !targets.has(start) && type !== 'node'),
     );
-    const isWhole = all.every(({ diagnostics }) => diagnostics.every(({ code }) => code !== 'syntax'));
+    const isWhole = all.every(
+      ({ analysis, diagnostics }) =>
+        analysis.source.mode !== 'mklang' && diagnostics.every(({ code }) => code !== 'syntax'),
+    );
     this.knowsFunctions =
       isWhole &&
       (hasContext || (isScript && unfollowed.every(({ from }) => HOST_DATA.test(from ?? '')))) &&

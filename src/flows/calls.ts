@@ -13,11 +13,15 @@ import type { Unit } from './world.ts';
 /** After this many different calls of one function, only the labels of its arguments tell calls apart. */
 const MAX_PRECISE_CALLS = 40;
 
+/** Those of the requests that a machine makes, and so of its result. */
+const MODEL_LABELS = ['llm', 'net:w'];
+
 const FOREIGN_TITLES = {
   node: 'a Node import',
   py: 'a Python import',
   mcp: 'an MCP tool',
   model: 'a model',
+  machine: 'a state machine',
   unseen: 'a function whose code cannot be seen',
 };
 
@@ -134,7 +138,7 @@ export function callBack(frame: Frame, inputs: Value[], known: Taints): Taints {
 export function callForeign(frame: Frame, foreign: Foreign, owner: Value, args: Value[]): Value | undefined {
   const { world, values } = frame;
   const { key } = foreign;
-  const isSeen = key !== 'unseen';
+  const isSeen = key !== 'unseen' && key !== 'machine';
   // A live object can remember what it was given.
   const inputs = key === 'node' ? [values.labelled(owner.own | world.taintsIn('node')), ...args] : args;
   const operation: Operation = {
@@ -150,7 +154,8 @@ export function callForeign(frame: Frame, foreign: Foreign, owner: Value, args: 
   };
   return gate(frame, operation, (passed) => {
     const own = key === 'mcp' ? taintsOf(passed) | owner.own : callBack(frame, passed, owner.own);
-    return values.make({ own, things: key === 'node' || key === 'unseen' ? [foreign] : [] });
+    const added = key === 'machine' ? world.entering(MODEL_LABELS, frame.site) : CLEAN;
+    return values.make({ own: own | added, things: key === 'node' || key === 'unseen' ? [foreign] : [] });
   });
 }
 

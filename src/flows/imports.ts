@@ -37,6 +37,10 @@ function runModule(frame: Frame, file: Linked): Value {
   const { world, values, state, surroundings } = frame;
   const loaded = world.namespaces.get(file);
   if (loaded) return loaded;
+  if (file.analysis.source.mode === 'mklang') {
+    world.cannotSee('which models and tools of this state machine a label reaches', frame.site);
+    return values.object(file.analysis.exports.map(({ name }) => [name, foreign(frame, 'machine')]));
+  }
   const unit = unitOf(file, true);
   const { globals, functions } = file.analysis.chunk;
   if (file.path === MODEL_LIBRARY)

@@ -24,7 +24,7 @@ export interface Procedure {
 /** A function whose code is not mlld, or cannot be read. */
 export interface Foreign {
   kind: 'foreign';
-  key: 'node' | 'py' | 'mcp' | 'model' | 'unseen';
+  key: 'node' | 'py' | 'mcp' | 'model' | 'machine' | 'unseen';
 }
 
 /** Whatever is not data. */

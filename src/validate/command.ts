@@ -4,13 +4,14 @@ import type { Command } from '../cli/command.ts';
 import { filesNamed } from './files.ts';
 import { flowLines, NEVER_SEEN } from './flows.ts';
 import { Validator } from './index.ts';
-import { hasFailed, reportOf } from './report.ts';
+import { hasFailed, isWarned, reportOf } from './report.ts';
 import { fileLines, summaryLine } from './text.ts';
 
 export const validate: Command = {
   flags: {
     format: { short: 'f', value: 'FORMAT', choices: ['text', 'json'], help: 'Print text or json' },
     'error-on-warnings': { help: 'Exit 1 on a warning too' },
+    strict: { help: 'In a state machine, make lints and an unknown version errors' },
     flows: { help: 'List where each label can go, and what would be denied' },
     deep: { help: 'Report on the modules and templates that are imported too' },
     context: { value: 'PATHS', help: 'Check guards and policies against these files and folders, separated by commas' },
@@ -24,6 +25,7 @@ export const validate: Command = {
     const validator = new Validator({
       context: lists.get('context')?.flatMap((list) => list.split(',').filter(Boolean)),
       flows: flags.has('flows'),
+      strict: flags.has('strict'),
       deep: flags.has('deep'),
       checkVariables: !flags.has('no-check-variables'),
     });
@@ -39,7 +41,6 @@ export const validate: Command = {
       const limits = flags.has('flows') ? [...NEVER_SEEN, ''] : [];
       terminal.write('stdout', `${[...lines, '', ...limits, summaryLine(results)].join('\n')}\n`);
     }
-    const isWarned = flags.has('error-on-warnings') && results.some(({ problems }) => problems.length > 0);
-    return Number(results.some(hasFailed) || isWarned);
+    return Number(results.some(hasFailed) || (flags.has('error-on-warnings') && results.some(isWarned)));
   },
 };

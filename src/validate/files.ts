@@ -2,7 +2,7 @@ import { basename, dirname, resolve } from 'node:path';
 import { MlldError } from '../../vm/errors.ts';
 import { namesIn, realPathOf, statOf } from '../host/files.ts';
 
-const EXTENSIONS = ['mld', 'mld.md', 'att', 'mtt'];
+const EXTENSIONS = ['mld', 'mld.md', 'att', 'mtt', 'mkl'];
 
 function filesUnder(folder: string, written: string): string[] {
   const { globSync }: typeof import('tinyglobby') = require('tinyglobby');

@@ -2,11 +2,13 @@
 import { dirname, isAbsolute, resolve } from 'node:path';
 import type { Source } from '../../vm/bytecode/chunk.ts';
 import { MlldError } from '../../vm/errors.ts';
-import { isError } from '../analysis/analysis.ts';
+import { isError, type Range } from '../analysis/analysis.ts';
 import { type Linked, reachableFrom } from '../analysis/linked.ts';
-import { locatorOf } from '../analysis/places.ts';
+import { locatorOf, rangeAt } from '../analysis/places.ts';
 import { Project, type ProjectOptions } from '../analysis/project.ts';
 import { findProjectRoot } from '../host/files.ts';
+import { builtFile } from '../installation.ts';
+import { checkMachineText } from '../machines/check.ts';
 import { readConfig } from '../modules/config.ts';
 import { filesNamed } from './files.ts';
 import { isAboutUndefinedName, type Problem, type Report, reportOf, type Validated } from './report.ts';
@@ -20,7 +22,19 @@ export interface ValidateOptions extends ProjectOptions {
   deep?: boolean;
   checkVariables?: boolean;
   flows?: boolean;
+  /** A machine's lints are errors. */
+  strict?: boolean;
 }
+
+/** It is a file, and not one that comes with mlld. */
+const isOwn = (path: string): boolean => isAbsolute(path) && !path.startsWith(builtFile('../library/'));
+
+const machineProblems = (text: string, path: string, isStrict = false): (Problem & Range)[] =>
+  checkMachineText(text, path, isStrict).map(({ severity, offset, ...rest }) => ({
+    ...rest,
+    ...rangeAt(text, offset),
+    severity: severity !== 'lint' ? severity : isStrict ? 'error' : 'warning',
+  }));
 
 export class Validator {
   readonly project: Project;
@@ -39,7 +53,7 @@ export class Validator {
     for (const path of pending) {
       results.push(await this.check(path, path === paths[0] ? first : undefined));
       const file = this.options.deep ? this.files.get(path) : undefined;
-      for (const each of file ? reachableFrom([file]) : []) if (isAbsolute(each.path)) pending.add(each.path);
+      for (const each of file ? reachableFrom([file]) : []) if (isOwn(each.path)) pending.add(each.path);
     }
     const uses = reachableFrom([...this.files.values()]).filter(({ analysis }) => analysis.source.params);
     for (const result of results) {
@@ -57,10 +71,12 @@ export class Validator {
       !(suppressed.includes(problem.code) || (this.options.checkVariables === false && isAboutUndefinedName(problem)));
     try {
       const file = await this.project.inspect(path, source, context);
-      const locate = locatorOf(file.analysis.source.text);
+      const { text, mode } = file.analysis.source;
+      const locate = locatorOf(text);
       this.files.set(path, file);
-      const problems = file.diagnostics.map((each) => ({ ...each, ...locate(each.start) }));
-      const isScript = ['strict', 'markdown'].includes(file.analysis.source.mode) && !problems.some(isError);
+      const found = mode === 'mklang' ? machineProblems(text, path, this.options.strict) : file.diagnostics;
+      const problems = found.map((each) => ({ ...each, ...locate(each.start) }));
+      const isScript = (mode === 'strict' || mode === 'markdown') && !problems.some(isError);
       const flows = this.options.flows && isScript ? (await import('./flows.ts')).flowReportOf(file) : undefined;
       return { path, problems: problems.filter(isWanted), analysis: file.analysis, flows };
     } catch (thrown) {

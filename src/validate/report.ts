@@ -8,7 +8,9 @@ import { pathOf } from '../analysis/tree.ts';
 import type { FlowReport } from './flows.ts';
 
 /** A diagnostic, with its line and column. One about the file as a whole has no place. */
-export interface Problem extends Omit<Diagnostic, keyof Range>, Partial<Range> {
+export interface Problem extends Omit<Diagnostic, keyof Range | 'severity'>, Partial<Range> {
+  /** Only a machine has notes, which never fail. */
+  severity: Diagnostic['severity'] | 'note';
   line?: number;
   column?: number;
 }
@@ -30,6 +32,8 @@ const UNDEFINED_NAMES = ['unknown-name', 'used-before-defined', 'unknown-export'
 const REDEFINITIONS = ['scope-redefinition', 'reserved-conflict'];
 
 export const isAboutUndefinedName = ({ code }: Problem): boolean => UNDEFINED_NAMES.includes(code);
+
+export const isWarned = ({ problems }: Validated): boolean => problems.some(({ severity }) => severity === 'warning');
 
 export const hasFailed = ({ problems }: Validated): boolean => problems.some(isError);
 
@@ -77,7 +81,7 @@ function summaryOf(analysis: Analysis, locate: Locator): Record<string, unknown>
 
 export function reportOf(validated: Validated, withTree = false): Report {
   const { path, problems, analysis, discoveredParams = [] } = validated;
-  const warnings = problems.filter((each) => !isError(each));
+  const warnings = problems.filter(({ severity }) => severity === 'warning');
   const plain = ({ code, message, line, column, hint }: Problem): object => ({
     code,
     message,
@@ -103,6 +107,7 @@ export function reportOf(validated: Validated, withTree = false): Report {
         : []),
     ],
     antiPatterns: warnings.filter((each) => !isAboutUndefinedName(each)).map(plain),
+    notes: problems.filter(({ severity }) => severity === 'note').map(plain),
     ...(analysis && summaryOf(analysis, locate)),
     ...((mode === 'att' || mode === 'mtt') && {
       template: { type: mode, variables: [...new Set(variables)], discoveredParams },

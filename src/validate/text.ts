@@ -1,6 +1,6 @@
 // The results of `mlld validate`, as lines that an editor or an agent can follow.
 import { isAbsolute, relative } from 'node:path';
-import { hasFailed, type Problem, type Validated } from './report.ts';
+import { hasFailed, isWarned, type Problem, type Validated } from './report.ts';
 
 /** A file's name or text may hold anything, and must not steer the terminal. */
 export const printable = (text: string): string => text.replace(/\p{Cc}/gu, ' ');
@@ -38,7 +38,7 @@ function outlineOf({ analysis }: Validated): string[] {
 export function fileLines(result: Validated, isVerbose: boolean): string[] {
   const { path, problems } = result;
   return [
-    `${hasFailed(result) ? '✗' : problems.length > 0 ? '⚠' : '✓'} ${shownPath(path)}`,
+    `${hasFailed(result) ? '✗' : isWarned(result) ? '⚠' : '✓'} ${shownPath(path)}`,
     ...(isVerbose ? outlineOf(result) : []),
     ...problems.flatMap((problem) => problemLines(path, problem)),
   ];
@@ -46,6 +46,6 @@ export function fileLines(result: Validated, isVerbose: boolean): string[] {
 
 export function summaryLine(results: Validated[]): string {
   const failed = results.filter(hasFailed).length;
-  const warned = results.filter((each) => !hasFailed(each) && each.problems.length > 0).length;
+  const warned = results.filter((each) => !hasFailed(each) && isWarned(each)).length;
   return `${counted(results.length, 'file')}: ${results.length - failed} passed, ${failed} failed, ${warned} with warnings`;
 }
