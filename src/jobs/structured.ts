@@ -2,6 +2,7 @@
 import type { Request } from '../../vm/host.ts';
 import { isMarker, isProof } from '../../vm/labels/names.ts';
 import type { Module } from '../../vm/module.ts';
+import { type Data, isDict, Opaque } from '../../vm/values/value.ts';
 import { formatError } from '../diagnostics.ts';
 import type { Ending } from '../run.ts';
 import type { Effect, Security, StateWrite } from '../sdk/results.ts';
@@ -11,9 +12,13 @@ export const REDACTED = '[REDACTED]';
 export const unlessSecret = <T>(labels: readonly string[], value: T): T | string =>
   labels.includes('secret') ? REDACTED : value;
 
-/** Data as JSON has it. A copy, as the script may go on to grow a value in place, and its reader may change it. */
-export const jsonOf = (data: unknown): unknown =>
-  typeof data === 'string' ? data : JSON.parse(JSON.stringify(data) ?? 'null');
+/** Plain data. A copy, as the script may go on to grow a value in place, and its reader may change it. */
+export function jsonOf(data: Data): unknown {
+  if (data instanceof Opaque) return data.toJSON();
+  if (Array.isArray(data)) return data.map(jsonOf);
+  if (!isDict(data)) return data ?? null;
+  return Object.fromEntries(Object.entries(data).map(([key, item]) => [key, jsonOf(item)]));
+}
 
 export const securityOf = ({ labels, sources = [] }: Pick<Request<'print'>, 'labels' | 'sources'>): Security => ({
   labels: labels.filter((name) => !isMarker(name)),

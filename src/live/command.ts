@@ -1,4 +1,5 @@
 // `mlld live --stdio`.
+import { setTimeout as wait } from 'node:timers/promises';
 import { refuseStrays } from '../cli/actions.ts';
 import { usageError } from '../cli/arguments.ts';
 import type { Command } from '../cli/command.ts';
@@ -10,6 +11,9 @@ import { Server } from './server.ts';
 /** A request that is piped in gets this long to finish after the input has ended. */
 const END_OF_INPUT_GRACE_MS = 500;
 
+/** After a signal, how long a client that has stopped reading may hold up the exit. */
+const LAST_WORDS_MS = 1000;
+
 function nodeFlagsFor(flags: Map<string, string>): string[] {
   const [heap, snapshots] = [flags.get('mlld-heap'), flags.get('heap-snapshot-near-limit')];
   if (snapshots !== undefined && !/^\d+$/.test(snapshots))
@@ -20,7 +24,7 @@ function nodeFlagsFor(flags: Map<string, string>): string[] {
   ];
 }
 
-async function serveInput(server: Server): Promise<void> {
+async function serveInput(server: Server): Promise<undefined> {
   for await (const line of linesOf(process.stdin)) if (line !== '') server.receive(line);
 }
 
@@ -37,14 +41,15 @@ export const live: Command = {
     // Writes are queued, as a client may send a great deal before it reads anything.
     const { stdout } = process;
     const server = new Server((line) => stdout.write(`${line}\n`), nodeFlagsFor(flags));
-    const { status, graceMs } = await new Promise<{ status: number; graceMs: number }>((resolve, reject) => {
-      onSignals((status) => resolve({ status, graceMs: 0 }));
-      stdout.on('error', () => resolve({ status: 0, graceMs: 0 }));
-      serveInput(server).then(() => resolve({ status: 0, graceMs: END_OF_INPUT_GRACE_MS }), reject);
+    const stopped = new Promise<number>((resolve) => {
+      onSignals(resolve);
+      stdout.on('error', () => resolve(0));
     });
+    const status = await Promise.race([stopped, serveInput(server)]);
     process.stdin.destroy();
-    await server.close(graceMs);
-    await new Promise((resolve) => stdout.write('', resolve));
-    return status;
+    await server.close(status === undefined ? END_OF_INPUT_GRACE_MS : 0);
+    const flushed = new Promise((resolve) => stdout.write('', resolve));
+    await Promise.race([flushed, stopped.then(() => wait(LAST_WORDS_MS))]);
+    return status ?? 0;
   },
 };

@@ -2,7 +2,6 @@
 import { MlldError, messageOf } from '../../vm/errors.ts';
 import { type Data, isDict } from '../../vm/values/value.ts';
 import { suggestionFor } from '../diagnostics.ts';
-import { jsonOf } from '../jobs/structured.ts';
 import type { ExecuteOptions, ProcessOptions } from './options.ts';
 
 type Check = readonly [description: string, fits: (value: unknown) => boolean];
@@ -101,7 +100,7 @@ export function checkOptions(options: object): void {
 /** A copy, so that neither the caller nor another run can change it. */
 export function dataFrom(name: string, value: unknown): Data {
   try {
-    return jsonOf(value) as Data;
+    return JSON.parse(JSON.stringify(value) ?? 'null');
   } catch (error) {
     throw misuse(`${name} must be JSON data: ${messageOf(error).split('\n')[0]}`);
   }

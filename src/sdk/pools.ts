@@ -18,6 +18,7 @@ const waiting = new Set<() => void>();
 let lent = 0;
 /** Those of the lent pools that are on their way back. */
 let returning = 0;
+let newest: Pool | undefined;
 let timer: NodeJS.Timeout | undefined;
 
 function admitNext(): void {
@@ -27,7 +28,8 @@ function admitNext(): void {
 
 function bePatient(): void {
   timer ??= setInterval(() => {
-    admitNext();
+    // A thread that is starting slows the others down, which would look like a need for more.
+    if (!newest?.isStarting) admitNext();
     if (waiting.size > 0) return;
     clearInterval(timer);
     timer = undefined;
@@ -71,6 +73,7 @@ export class Loan {
     if (alike === -1) spare?.pool.close();
     else spare.pool.wake();
     const pool = alike === -1 ? create(JSON.parse(environment)) : spare.pool;
+    if (alike === -1) newest = pool;
     const began = performance.now();
     lent++;
     this.giveBack = async () => {

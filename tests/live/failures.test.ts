@@ -86,11 +86,10 @@ test.each([
 ])('a script that %s fails with those beside it, and the next is served', async (_, script) => {
   const client = live({}, ['--mlld-heap=64m', '--heap-snapshot-near-limit', '0', 'live', '--stdio']);
   const beside = client.start('process', 'loop(endless, 10ms) [ continue ]');
-  expect((await client.call('process', script)).error).toBeDefined();
-  client.send({ method: 'cancel', id: beside });
-  expect((await client.reply(beside)).error).toBeDefined();
-  await client.call('process', 'show 1');
-  expect((await client.call('process', 'show js { return "up" }')).result.output).toBe('up\n');
+  const crashed = { code: 'RUNTIME_ERROR', message: expect.stringContaining('The process that runs scripts ended') };
+  expect((await client.call('process', script)).error).toMatchObject(crashed);
+  expect((await client.reply(beside)).error).toMatchObject(crashed);
+  await expectToWork(client);
 });
 
 test.each([
@@ -118,4 +117,15 @@ test.each([
   [['--mlld-heap=lots', 'live', '--stdio'], '--mlld-heap must be a size'],
 ])('mlld %s is refused', (args, message) => {
   expect(mlld(project(), args)).toMatchObject({ status: 1, stdout: '', stderr: expect.stringContaining(message) });
+});
+
+test('a signal ends it even if the client has stopped reading', async () => {
+  const client = live();
+  client.child.stdout.pause();
+  client.start('process', 'show "x".repeat(5000000)');
+  client.start('process', 'loop(20, 20ms) [ continue ]\noutput 1 to "done"');
+  await vi.waitUntil(() => existsSync(join(client.folder, 'done')), 15_000);
+  client.child.kill('SIGTERM');
+  await vi.waitUntil(() => client.child.exitCode === 143, 10_000);
+  client.child.stdout.destroy();
 });

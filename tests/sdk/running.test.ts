@@ -2,7 +2,7 @@ import { existsSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { inspect } from 'node:util';
 import { describe, expect, test } from 'vitest';
-import { mlld } from '../support/command.ts';
+import { MLLD, mlld } from '../support/command.ts';
 import { project } from '../support/project.ts';
 import { scriptWith, sdk } from '../support/sdk.ts';
 
@@ -245,4 +245,24 @@ test('checkpoints are stored, resumed, forked and cleared', async () => {
   expect(await answer({ fresh: true, resume: true })).toBe('3\n');
   expect(existsSync(join(checkpointCacheRootDir, 'job/manifest.json'))).toBe(true);
   expect(existsSync(join(dirname(path), '.llm/checkpoints'))).toBe(false);
+});
+
+test('a server that the caller names gives its tools', async () => {
+  const tools = scriptWith('exe @greet(name) = `hi @name`');
+  const source = 'import tools from mcp "kit" as @kit\nshow @kit.greet("Ada")';
+  expect(await processMlld(source, { mcpServers: { kit: `${process.execPath} ${MLLD} mcp ${tools}` } })).toBe(
+    'hi Ada\n',
+  );
+});
+
+test('a trace goes to the result and to its file', async () => {
+  const traceFile = join(project(), 'trace.jsonl');
+  const { traceEvents } = await execute(scriptWith('run cmd { true }'), {}, { traceFile, traceMemory: true });
+  expect(traceEvents[0]).toMatchObject({ category: 'command', event: 'start', data: { rss: expect.any(Number) } });
+  expect(readFileSync(traceFile, 'utf8')).toBe(traceEvents.map((event) => `${JSON.stringify(event)}\n`).join(''));
+});
+
+test('exports that repeat one long text do not copy it', async () => {
+  const source = 'var @text = "x".repeat(1000000)\nvar @all = for @each in "y".repeat(2000).split("") => @text';
+  expect((await execute(scriptWith(source))).exports.all.value).toHaveLength(2000);
 });

@@ -3,7 +3,7 @@ import type { Piscina } from 'piscina';
 import { messageOf } from '../../../vm/errors.ts';
 import type { Channel } from '../../../vm/host.ts';
 import { Line } from './line.ts';
-import { newMailbox } from './mailbox.ts';
+import { Mailbox, newMailbox } from './mailbox.ts';
 import type { FromWorker, Job, Program, Settled, ToWorker } from './messages.ts';
 import { CALLS, RESULTS } from './shorthand.ts';
 
@@ -25,6 +25,9 @@ export function settle(call: Call, outcome: Settled): void {
   call.onSettled?.(outcome);
 }
 
+/** A lane's two mailboxes. The collector is slow to free shared memory, so they are handed on. */
+export type Memory = [toWorker: SharedArrayBuffer, fromWorker: SharedArrayBuffer];
+
 /** One worker thread, and the calls that it has been given. */
 export class Lane {
   isReady = false;
@@ -34,17 +37,19 @@ export class Lane {
   private readonly line: Line<ToWorker, FromWorker>;
   private readonly abort = new AbortController();
   private readonly port: MessagePort;
-  private readonly task: Promise<void>;
+  private readonly task: Promise<Memory | undefined>;
   private nextId = 0;
 
   /** `onChange` is called when it may have room for another call. */
   constructor(
     piscina: Piscina,
     private readonly onChange: () => void,
+    memory: Memory = [newMailbox(), newMailbox()],
   ) {
     const { port1, port2 } = new MessageChannel();
     this.port = port1;
-    const [toWorker, fromWorker] = [newMailbox(), newMailbox()];
+    const [toWorker, fromWorker] = memory;
+    for (const mailbox of memory) new Mailbox(mailbox).control.fill(0);
     this.line = new Line(
       port1,
       { memory: fromWorker, shorthand: RESULTS },
@@ -56,7 +61,10 @@ export class Lane {
     );
     this.task = piscina
       .run({ port: port2, toWorker, fromWorker }, { transferList: [port2], signal: this.abort.signal })
-      .catch((error) => this.end(`The JavaScript worker stopped: ${messageOf(error)}`));
+      .then(
+        () => memory,
+        (error) => void this.end(`The JavaScript worker stopped: ${messageOf(error)}`),
+      );
   }
 
   hasRoomFor({ isExclusive }: Pick<Call, 'isExclusive'>): boolean {
@@ -91,8 +99,8 @@ export class Lane {
     if (this.sent.delete(realm)) this.line.send({ type: 'release', realm });
   }
 
-  /** Leaves its thread for another lane, and resolves once that is free or gone. */
-  retire(): Promise<void> {
+  /** Leaves its thread for another lane, and resolves once that is gone, or is free and has no more use for its memory. */
+  retire(): Promise<Memory | undefined> {
     if (this.calls.size > 0) this.end('The run has ended');
     this.isEnded = true;
     this.isReady = false;

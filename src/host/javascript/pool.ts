@@ -5,7 +5,7 @@ import { Piscina } from 'piscina';
 import { fromData, MlldError, messageOf } from '../../../vm/errors.ts';
 import type { Channel, CodeResult, Request } from '../../../vm/host.ts';
 import { builtFile } from '../../installation.ts';
-import { type Call, Lane, settle } from './lane.ts';
+import { type Call, Lane, type Memory, settle } from './lane.ts';
 import type { Program, Settled } from './messages.ts';
 
 /** Threads for calls that each need their own. Calls that only compute never get more than there are cores. */
@@ -48,6 +48,7 @@ export class Pool {
   private lanes: Lane[] = [];
   private waiting: Call[] = [];
   private timer: NodeJS.Timeout | undefined;
+  private spareMemory: (Memory | undefined)[] = [];
   private realms = 0;
   private startFailures = 0;
   private startFailure = 'it stopped at once';
@@ -92,9 +93,14 @@ export class Pool {
     this.timer = undefined;
     this.waiting = [];
     const retired = Promise.all(this.lanes.splice(0).map((lane) => lane.retire()));
-    const isFree = await Promise.race([retired.then(() => true), wait(RETIREMENT_MS, false, { ref: false })]);
-    if (!isFree) void this.close();
-    return isFree;
+    const freed = await Promise.race([retired, wait(RETIREMENT_MS, undefined, { ref: false })]);
+    if (freed) this.spareMemory = freed;
+    else void this.close();
+    return freed !== undefined;
+  }
+
+  get isStarting(): boolean {
+    return this.lanes.some(({ isReady, isEnded }) => !isReady && !isEnded);
   }
 
   wake(): void {
@@ -133,7 +139,7 @@ export class Pool {
   }
 
   private addLane(): void {
-    this.lanes.push(new Lane(this.piscina, () => this.dispatch()));
+    this.lanes.push(new Lane(this.piscina, () => this.dispatch(), this.spareMemory.pop()));
   }
 
   private dispatch(): void {
