@@ -51,6 +51,16 @@ export interface TraceEvent {
   data: Record<string, unknown>;
 }
 
+export interface Signature {
+  id: string;
+  hash: string;
+  algorithm: 'sha256';
+  signedBy?: string;
+  signedAt: string;
+  contentLength: number;
+  metadata?: Record<string, unknown>;
+}
+
 export interface Metrics {
   totalMs: number;
   parseMs: number;

@@ -9,6 +9,7 @@ import { Ledger } from '../host/security/ledger.ts';
 import { hashOf, parseSignature, Signatures, signatureOf } from '../host/security/signatures.ts';
 import { securityOf } from '../jobs/structured.ts';
 import { check, checkIfGiven, dataFrom, misuse, NAME, OBJECT, TEXT } from './checks.ts';
+import type { Signature } from './results.ts';
 
 export interface ProjectOptions {
   /** The project root, and what a relative path starts from. By default, the root is looked for from the file. */
@@ -43,16 +44,6 @@ export interface FileStatus {
 export interface LabelledFileStatus extends FileStatus {
   labels: string[];
   taint: string[];
-}
-
-export interface ContentSignature {
-  id: string;
-  hash: string;
-  algorithm: 'sha256';
-  signedBy?: string;
-  signedAt: string;
-  contentLength: number;
-  metadata?: Record<string, unknown>;
 }
 
 const tinyglobby = (): typeof import('tinyglobby') => require('tinyglobby');
@@ -117,7 +108,7 @@ export async function signContent(
   content: string,
   identity: string,
   options: SignContentOptions = {},
-): Promise<ContentSignature> {
+): Promise<Signature> {
   check('content', content, TEXT);
   check('identity', identity, NAME);
   const { signatureId: id = hashOf(content).replace(':', '-') } = options;

@@ -38,7 +38,9 @@ test("a run that ends its thread leaves another's JavaScript alone", async () =>
 test('a thread is used again, unless a run has left something going or the environment differs', () => {
   const threads = inProcessOfItsOwn(async (load) => {
     const run = async (code, options) => {
-      const source = `show node { const seen = [globalThis.left, process.env.LEFT].join(''); ${code}; return require('node:worker_threads').threadId + seen }`;
+      const source = `show node { const seen = [globalThis.left, process.env.LEFT].join('')
+${code}
+return require('node:worker_threads').threadId + seen }`;
       const output = await load().processMlld(source, options);
       await new Promise((wake) => setTimeout(wake, 400));
       return output.trim();

@@ -41,7 +41,8 @@ test('import and require give the same things', () => {
   const code = `const required = require('mlld-vm');
 import('mlld-vm').then(async (imported) => {
   console.log(Object.keys(imported).filter((name) => imported[name] === required[name]).join(' '));
-  console.log(await required.processMlld('import { @noSecretExfil } from "@mlld/policy"\\nshow js { return 6 * 7 }\\nshow "a: 1" | @parse.yaml | @parse'));
+  console.log(await required.processMlld('import { @noSecretExfil } from "@mlld/policy"\\n' +
+    'show js { return 6 * 7 }\\nshow "a: 1" | @parse.yaml | @parse'));
 });`;
   const { stdout, stderr } = run({ 'both.cjs': code }, [process.execPath, 'both.cjs']);
   expect(stderr).toBe('');

@@ -1,16 +1,7 @@
 // Signed text, kept in .sig/content. A signature is a SHA-256 with no key.
 import { join } from 'node:path';
+import type { Signature } from '../../sdk/results.ts';
 import { readBytes, statOf, writeAtomically } from '../files.ts';
-
-interface Signature {
-  id: string;
-  hash: string;
-  algorithm: 'sha256';
-  signedBy?: string;
-  signedAt: string;
-  contentLength: number;
-  metadata?: Record<string, unknown>;
-}
 
 export type Verification =
   | ({ verified: true; template: string } & Pick<Signature, 'hash' | 'signedBy' | 'signedAt'>)
