@@ -17,7 +17,7 @@ export const compile: Command = {
   async run(args) {
     if (args.flags.has('eval') && !args.flags.has('output')) throw usageError('-e needs -o, to name the compiled file');
     const script = await loadScript(args);
-    const output = resolve(args.flags.get('output') ?? script.path.replace(/(\.mld)?(\.md)?$/i, '.mldc'));
+    const output = resolve(args.flags.get('output') ?? script.path.replace(/(\.mld|\.mkl)?(\.md)?$/i, '.mldc'));
     if (output === script.path) throw usageError('The compiled file would replace its own source');
     const options = { installs: true, ephemeral: isOn(process.env.MLLD_EPHEMERAL) };
     const program =

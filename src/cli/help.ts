@@ -6,6 +6,7 @@ import { table } from './table.ts';
 /** A command that is in none of these is listed last. */
 const GROUPS: Readonly<Record<string, string>> = {
   Running: 'run batch worker checkpoint compile disasm',
+  'State machines': 'machine resume machines graph',
   Writing: 'quickstart howto validate test language-server',
   Projects: 'init setup alias vars',
   Modules: 'install update outdated ls info docs clean module publish auth',

@@ -16,10 +16,11 @@ async function carryOut(command: Command, args: Arguments, terminal: Terminal): 
   return (await (withHeap || command.run(args, terminal))) ?? 0;
 }
 
-/** `mlld help X` is `mlld X --help`, a machine's file implies `machine`, and the clients of `mlld live` put its heap flags before its name. */
+/** `mlld help X` is `mlld X --help`, and the clients of `mlld live` put its heap flags before its name. */
 function commandFirst(words: string[]): string[] {
   if (words[0] === 'help') return [...words.slice(1), '--help'];
-  if (namesMachine(words)) return ['machine', ...words];
+  const forMachine = words[0] === 'run' ? words.slice(1) : words;
+  if (namesMachine(forMachine)) return ['machine', ...forMachine];
   const at = /^--(?:mlld-heap|heap-snapshot)/.test(words[0]) ? words.indexOf('live') : -1;
   return at === -1 ? words : ['live', ...words.toSpliced(at, 1)];
 }

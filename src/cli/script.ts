@@ -28,6 +28,7 @@ export const compilerFor = (args: Arguments): Compiler => cachingCompiler(cacheF
 /** The mode that the command line or MLLD_STRICT asks for, if either does. */
 function chosenMode({ flags }: Arguments, file: string): SourceMode | undefined {
   const { MLLD_STRICT } = process.env;
+  if (modeOf(file) === 'mklang') return undefined;
   if (flags.has('mode')) return flags.get('mode') as SourceMode;
   if (flags.has('markdown') || MLLD_STRICT === '0') return 'markdown';
   return MLLD_STRICT === '1' && modeOf(file) === 'markdown' && !/\.md$/i.test(file) ? 'strict' : undefined;

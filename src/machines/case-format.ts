@@ -65,6 +65,8 @@ const PARTS: Readonly<Record<string, Rules>> = {
 };
 
 export function* caseFindings(node: Mapping, rules: Rules, required: string[]): Generator<Finding> {
+  // A section that is left empty is the same as none.
+  for (const [key, value] of node) if (value === null) node.delete(key);
   yield* keyFindings(node, 'the test', rules, [...required, 'expect']);
   for (const [part, inner] of Object.entries(PARTS)) yield* keyFindings(mappingIn(node, part), `'${part}'`, inner);
 }

@@ -15,8 +15,9 @@ import { isSameData } from '../../vm/machines/text.ts';
 import { Run } from '../../vm/run.ts';
 import { type Data, type Dict, dataOf, getKey, isDict, type Labelled, unlabelled } from '../../vm/values/value.ts';
 import { findProjectRoot, statOf } from '../host/files.ts';
+import { Deadline } from '../jobs/deadline.ts';
 import { readSource } from '../modules/sources.ts';
-import type { TestRunner, Verdict } from '../testing/verdict.ts';
+import type { TestRunner, Session as TestSession, Verdict } from '../testing/verdict.ts';
 import { CASE, caseFindings, SCENARIO, SCENARIOS, settingsOf } from './case-format.ts';
 import { catalogueOf, machineNamed } from './catalogue.ts';
 import { ScriptedHost, valueIn } from './script.ts';
@@ -29,7 +30,19 @@ interface Subject {
   find(request: Request<'import'>): Imported;
 }
 
-async function observe(node: Mapping, { main, find }: Subject): Promise<Dict> {
+/** Fails if a signal or the time limit comes before the work is done. */
+type Limiter = (work: Promise<unknown>) => Promise<unknown>;
+
+function limiterOf({ args, stopped }: TestSession): Limiter {
+  const limit = args.flags.get('timeout');
+  const deadline = limit === undefined ? undefined : new Deadline('--timeout', limit);
+  const interrupted = (): never => {
+    throw new MlldError('TEST', 'It was interrupted');
+  };
+  return (work) => Promise.race([deadline?.race(work, 'The test') ?? work, stopped.then(interrupted)]);
+}
+
+async function observe(node: Mapping, { main, find }: Subject, within: Limiter): Promise<Dict> {
   let observed: Dict = {};
   function* driveMachine(fiber: Fiber): Routine<Labelled> {
     const session = new Session(fiber.module, settingsOf(node));
@@ -42,7 +55,8 @@ async function observe(node: Mapping, { main, find }: Subject): Promise<Dict> {
     };
     return unlabelled(undefined);
   }
-  await new Run(new ScriptedHost(node, find), { driveMachine, checkpoints: 'none' }).start(main.chunk, main.path);
+  const run = new Run(new ScriptedHost(node, find), { driveMachine, checkpoints: 'none' });
+  await within(run.start(main.chunk, main.path)).finally(() => run.cancel());
   return observed;
 }
 
@@ -68,8 +82,8 @@ function* differences({ error_prefix: prefix, context, trace, ...fields }: Dict,
     yield* fieldDifferences(`trace[${index}].`, trace[index] as Dict, step);
 }
 
-async function verdictOn(name: string, node: Mapping, subject: Subject): Promise<Verdict> {
-  const actual = await observe(node, subject);
+async function verdictOn(name: string, node: Mapping, subject: Subject, within: Limiter): Promise<Verdict> {
+  const actual = await observe(node, subject, within);
   const lines = [...differences(dataOf(valueIn(mappingIn(node, 'expect')).value) as Dict, actual)];
   if (lines.length === 0) return { name };
   const route = (actual.trace as Dict[]).map(({ state, policy }) => `${state} (${policy})`);
@@ -106,14 +120,15 @@ function fileSubject(path: string): Subject {
 }
 
 /** The file is a case, a machine's scenarios, or a machine that has them beside it or in `--script`. */
-export const runMachineTests: TestRunner = async function* (given, { args }) {
+export const runMachineTests: TestRunner = async function* (given, session) {
+  const within = limiterOf(session);
   const isMachine = /\.mkl$/i.test(given);
-  const path = isMachine ? resolve(args.flags.get('script') ?? given.replace(/\.mkl$/i, '.test.yaml')) : given;
+  const path = isMachine ? resolve(session.args.flags.get('script') ?? given.replace(/\.mkl$/i, '.test.yaml')) : given;
   const source = readSource(path, 'mklang');
   const node = inFile(path, source.text, () => readMapping(source.text, 'A test file'));
   if (!isMachine && !node.has('scenarios') && !/\.test\.ya?ml$/i.test(path)) {
     refuseErrors(caseFindings(node, CASE, ['machine']), path, source.text);
-    yield await verdictOn(textIn(node, 'case') ?? basename(path), node, inlineSubject(node, path, source));
+    yield await verdictOn(textIn(node, 'case') ?? basename(path), node, inlineSubject(node, path, source), within);
     return;
   }
   const scenarios = mappingsIn(node, 'scenarios');
@@ -126,5 +141,6 @@ export const runMachineTests: TestRunner = async function* (given, { args }) {
     });
   }
   const subject = fileSubject(machine);
-  for (const scenario of scenarios) yield await verdictOn(textIn(scenario, 'name') as string, scenario, subject);
+  for (const scenario of scenarios)
+    yield await verdictOn(textIn(scenario, 'name') as string, scenario, subject, within);
 };

@@ -56,6 +56,8 @@ export class Driver {
   status: number | undefined;
   /** Set once the machine is ready to take its first step. */
   walk: Walk | undefined;
+  /** A guard, a hook or a policy is in force. */
+  private isWatched = false;
 
   constructor(private readonly plan: Plan) {}
 
@@ -63,6 +65,7 @@ export class Driver {
     const session = new Session(fiber.module, yield* this.settings(fiber));
     yield* session.prepare(fiber);
     yield* this.check(fiber, session);
+    this.isWatched = fiber.context.scope.watches !== 0;
     this.walk = rootWalk(fiber, session);
     const outcome = yield* runRoot(fiber, this.walk);
     const { halt, walk } = outcome;
@@ -84,7 +87,7 @@ export class Driver {
     if (!walk || status !== undefined || !plan.isJson) return undefined;
     const report = reportOf({ walk, result: NULL, halt: new Halt('cancelled') });
     // No gate is left to ask whether what the trace holds may be shown.
-    return jsonText({ ...report, ...(plan.toolModules.length + plan.policyModules.length > 0 && { trace: [] }) }, '\n');
+    return jsonText({ ...report, ...(this.isWatched && { trace: [] }) }, '\n');
   }
 
   private *settings(fiber: Fiber): Routine<Settings> {

@@ -144,6 +144,8 @@ export const machine: Command = {
   async run(args, terminal) {
     refuseStray(args);
     const [target] = args.positionals;
+    const from = args.flags.get('resume');
+    if (from && statOf(from)) throw usageError(`To go on with a suspended run, write: mlld resume ${from}`);
     const program = await loadMachine(target, args);
     return carryOut(planOf(args, target, program), program, args, terminal);
   },

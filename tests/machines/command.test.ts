@@ -30,6 +30,7 @@ describe('running', () => {
       trace: [step],
     });
     expect((await mlld('--format', 'text', 'sum.mkl')).stdout).toBe('3\n');
+    expect((await mlld('run', 'sum.mkl')).json.result).toBe('3');
   });
 
   test('a value set inside a declared map is fenced, and so is the clock', async () => {
@@ -47,8 +48,17 @@ describe('running', () => {
   });
 
   test('a halt exits 1 and points at its gate', async () => {
-    const text =
-      '\uFEFFmachine: m\r\nentry: a\r\nbudget: 3\r\nstates:\r\n  a:\r\n    tool: calc\r\n    output: o\r\n    gates:\r\n      - { when: "eq", hook: always_false, then: ok, to: END }\r\n      - { when: otherwise, fail: true }\r\n';
+    const text = `\uFEFFmachine: m
+entry: a
+budget: 3
+states:
+  a:
+    tool: calc
+    output: o
+    gates:
+      - { when: "eq", hook: always_false, then: ok, to: END }
+      - { when: otherwise, fail: true }
+`.replaceAll('\n', '\r\n');
     const { status, json, stderr } = await (await workshop({ 'm.mkl': text })).mlld('m.mkl');
     expect({ status, ...json }).toMatchObject({ status: 'halt', error: 'gate-fail', at: 'a', result: null });
     expect(status).toBe(1);
@@ -129,10 +139,10 @@ describe('running', () => {
       'm.mkl': machine({ a: calling('sum', { n: '{{n}}' }) }),
       'sum.mkl': { ...sum, machine: 'sum' },
     });
-    expect(await mlld('compile', 'm.mkl', '-o', 'job.mldc')).toMatchObject({ status: 0, stderr: '' });
+    expect(await mlld('compile', 'm.mkl')).toMatchObject({ status: 0, stderr: '' });
     for (const name of ['m.mkl', 'sum.mkl']) rmSync(join(folder, name));
-    expect((await mlld('job.mldc', '--set', 'n={"a":4,"b":5}', '--format', 'json')).json.result).toBe('9');
-    expect((await mlld('disasm', 'job.mldc')).stdout).toMatch(/@states\(walk\).*Machine +r2 "call" r1 "sum" r2/s);
+    expect((await mlld('m.mldc', '--set', 'n={"a":4,"b":5}', '--format', 'json')).json.result).toBe('9');
+    expect((await mlld('disasm', 'm.mldc')).stdout).toMatch(/@states\(walk\).*Machine +r2 "call" r1 "sum" r2/s);
   });
 
   test('a batch runs it on each row', async () => {

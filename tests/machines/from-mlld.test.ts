@@ -24,7 +24,12 @@ test('the example keeps a secret from the judge', async () => {
 
 describe('a call', () => {
   test('gives the result with its labels, usage and trace', async () => {
-    const source = `var pii @name = "Ada"\nvar @r = @main({ name: @name })\nshow @r\nshow @r.mx.labels.join(" ")\nshow @r.mx.usage.input_tokens\nshow @r.mx.trace[0].gate`;
+    const source = `var pii @name = "Ada"
+var @r = @main({ name: @name })
+show @r
+show @r.mx.labels.join(" ")
+show @r.mx.usage.input_tokens
+show @r.mx.trace[0].gate`;
     const { stdout } = await script(machine({ a: writing('{{name}}', { gates: judging() }) }), source);
     expect(stdout).toBe('text\npii llm net:w\n22\nit is fine\n');
   });
@@ -92,7 +97,8 @@ describe('guards and policies', () => {
 
   test('a denial halts a fan-out inside a call, and is not a failed branch', async () => {
     const child = machine({ a: writing('{{key}}', { sample: 2 }) }, { machine: 'child' });
-    const source = `policy @p = { labels: { rules: { secret: { deny: ["net:w"] } } } }\n${SECRET}show @main({ key: @key }, { outcome: true }).error`;
+    const source = `policy @p = { labels: { rules: { secret: { deny: ["net:w"] } } } }
+${SECRET}show @main({ key: @key }, { outcome: true }).error`;
     const { stdout, requests } = await script(
       machine({ a: calling('child', { key: '{{key}}' }, { sample: 2 }) }),
       source,
@@ -110,14 +116,22 @@ describe('guards and policies', () => {
       a: using('fetch', {}, { gates: [{ when: 'x', hook: 'neq:out:', ...ok('b') }] }),
       b: writing('{{out}}', { parse: 'json' }),
     });
-    const source = `${SECRET}exe @fetch() = @key\nvar @o = @main({}, { tools: { fetch: @fetch }, outcome: true })\nshow @o.status.mx.labels.includes("secret")\nshow @o\nshow @main({}, { tools: { fetch: @fetch } })`;
+    const source = `${SECRET}exe @fetch() = @key
+var @o = @main({}, { tools: { fetch: @fetch }, outcome: true })
+show @o.status.mx.labels.includes("secret")
+show @o
+show @main({}, { tools: { fetch: @fetch } })`;
     const { stdout, stderr } = await script(main, source, ['sk-4711']);
     expect(stdout).toMatch(/^true\n.*parse-json.*"output": "\[REDACTED\]"/s);
     expect(stdout + stderr).not.toContain('sk-4711');
   });
 
   test('a guard sees that a verdict on outside data led to a tool', async () => {
-    const source = `guard before mk:decision = when [\n  * => deny "a model chose this"\n]\nexe @send() = "sent"\nshow @main({ request: "x" }, { tools: { send: @send } })`;
+    const source = `guard before mk:decision = when [
+  * => deny "a model chose this"
+]
+exe @send() = "sent"
+show @main({ request: "x" }, { tools: { send: @send } })`;
     const { stderr } = await script(
       machine({ a: writing('p', { gates: judging('b') }), b: using('send', {}) }),
       source,
@@ -147,7 +161,9 @@ describe('guards and policies', () => {
   });
 
   test('a sealed key reaches only the call that uses it', async () => {
-    const source = `policy @p = { credentials: { house: { from: "env:HOUSE_KEY", as: "HOUSE_KEY" } } }\nshow @main() using auth:house\nshow @main({ other: 1 }, { provider: "house" })`;
+    const source = `policy @p = { credentials: { house: { from: "env:HOUSE_KEY", as: "HOUSE_KEY" } } }
+show @main() using auth:house
+show @main({ other: 1 }, { provider: "house" })`;
     const { stdout, stderr } = await script(machine({ a: writing('p {{other}}') }), source);
     expect([stdout, stderr]).toEqual(['text\n', expect.stringContaining('A policy seals HOUSE_KEY')]);
   });

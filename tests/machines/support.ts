@@ -34,8 +34,9 @@ export const machine = (states, rest = {}) => ({
 /** What `mlld test` says of a case, given as YAML or as data. */
 export async function verdictsOn(testCase) {
   const text = typeof testCase === 'string' ? testCase : JSON.stringify(testCase);
+  const session = { args: { flags: new Map() }, stopped: new Promise(() => {}) };
   const verdicts = [];
-  for await (const verdict of runMachineTests(join(project({ 'case.yaml': text }), 'case.yaml'), {}))
+  for await (const verdict of runMachineTests(join(project({ 'case.yaml': text }), 'case.yaml'), session))
     verdicts.push(verdict);
   return verdicts;
 }

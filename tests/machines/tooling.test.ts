@@ -18,6 +18,13 @@ describe('mlld test', () => {
     expect(existsSync(join(folder, '.mlld'))).toBe(false);
   });
 
+  test('--timeout stops a machine that goes on and on', () => {
+    const endless = machine({ a: writing('p', { gates: [onward('a')] }) }, { budget: 10 ** 12 });
+    const folder = project({ 'case.yaml': JSON.stringify({ machine: endless, expect: { status: 'done' } }) });
+    const result = offline(folder, ['test', 'case.yaml', '--timeout', '200ms']);
+    expect(result).toMatchObject({ status: 1, stdout: expect.stringContaining('The test timed out') });
+  });
+
   test('shows what differed, and exits 1', () => {
     const scenarios = ['3', '4'].map((result) => ({
       name: `is ${result}`,

@@ -57,7 +57,11 @@ export function* callTool(fiber: Fiber, { walk, state }: Task, given: Labelled):
   const tool = session.settings.tools?.get(name);
   const { value, label } = yield* guarded(
     tool?.call(fiber, input) ??
-      callAndWait(fiber, unlabelled(machine.function(name)), [input, unlabelled(toolSettings(session))]),
+      callAndWait(
+        fiber,
+        unlabelled(machine.function(name)),
+        name === 'calc' ? [input] : [input, unlabelled(toolSettings(session))],
+      ),
   );
   const text = isNull(dataOf(value)) ? '' : textOf(value);
   return without(table, { value: text, label: table.join(label, given.label) }, [DECISION]);

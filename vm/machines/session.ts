@@ -1,5 +1,5 @@
 // One run of a machine from outside, with the machines that it calls.
-import { Globals, type MachineHeader } from '../bytecode/machines.ts';
+import { BUILTIN_TOOLS, Globals, type MachineHeader } from '../bytecode/machines.ts';
 import type { ImportSpec } from '../bytecode/operands.ts';
 import { MlldError } from '../errors.ts';
 import type { Fiber, Routine } from '../fiber.ts';
@@ -74,7 +74,9 @@ export class Session {
     }
     const headers = Array.from(machines.values(), ({ header }) => header);
     const [generates, judges] = [headers.some((each) => each.generates), headers.some((each) => each.judges)];
-    if (!generates && !judges && headers.every(({ tools }) => tools.length === 0)) return;
+    const isConfigured = ([name]: [string, number]): boolean =>
+      Object.hasOwn(BUILTIN_TOOLS, name) && name !== 'calc' && !this.settings.tools?.has(name);
+    if (!generates && !judges && !headers.some(({ tools }) => tools.some(isConfigured))) return;
     const { config = null, provider = null } = this.settings;
     const supplied = provisionsOf(fiber).credentials.map(({ as }) => as);
     this.setup = yield* fiber.ask({ kind: 'machineSetup', config, provider, generates, judges, supplied });

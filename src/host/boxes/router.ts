@@ -26,6 +26,8 @@ const DESCRIPTIONS: Partial<Record<EffectKind, string>> = {
   mcpStart: 'an MCP server',
   toolEndpoint: 'an agent that is given mlld functions as tools',
   fetch: 'a download, which needs the network',
+  machineSetup: 'a machine that uses a model, files or search',
+  localTime: 'a machine that reads the clock',
   model: 'a call to a model, which needs the network',
 };
 
