@@ -136,7 +136,8 @@ describe('the gate', () => {
   });
 
   test('denies a tool that has no parameters, or whose arguments are left out', async () => {
-    const rules = `${NO_EXFIL}exe exfil @ping() = "sent"\nvar tools @kit = { get_key: @getKey, ping: @ping, send: { mlld: @send, optional: ["text"] } }`;
+    const rules = `${NO_EXFIL}exe exfil @ping() = "sent"
+var tools @kit = { get_key: @getKey, ping: @ping, send: { mlld: @send, optional: ["text"] } }`;
     expect(await toldBy(`${GET}, ["ping", {}], ["send", {}]`, { rules, tools: '@kit' })).toEqual([
       'hunter2',
       DENIED,
@@ -204,7 +205,8 @@ show (for parallel @prompt in [1, 2, 3] => @agent(@prompt, { tools: [@twice] }))
 });
 
 test("a signal from a tool is an error, and does not steer the script's loop", async () => {
-  const source = `${agentNamed()}${TOOLS}exe @quit() = when [ * => done "x" ]\nshow (for @x in [1, 2] => @ask([@quit], [["quit", {}]])).flat().length`;
+  const source = `${agentNamed()}${TOOLS}exe @quit() = when [ * => done "x" ]
+show (for @x in [1, 2] => @ask([@quit], [["quit", {}]])).flat().length`;
   expect(await outputOf(source)).toBe('2\n');
 });
 

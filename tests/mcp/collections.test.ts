@@ -95,7 +95,8 @@ show (try @kit.lookup({ query: "q" })).error.message`;
     const source = `policy @p = { labels: { secret: { deny: ["exfil"] } } }
 var secret @key = "k"
 exe @leak() = cmd { echo @key }
-var tools @t = { leak: { mlld: @leak, labels: ["exfil"] }, bound: { mlld: @search, bind: { index: @key }, labels: ["exfil"] }, free: @search }
+var tools @t = { leak: { mlld: @leak, labels: ["exfil"] },
+  bound: { mlld: @search, bind: { index: @key }, labels: ["exfil"] }, free: @search }
 show [(try @t.leak()).ok, (try @t.bound("a")).ok, (try @leak()).ok, @t.free("a").mx.labels].flat().join()`;
     expect(await shown(source)).toBe('false,false,true');
   });

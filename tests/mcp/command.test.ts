@@ -145,8 +145,10 @@ export { @hello, @list }`;
 
 test('--config gives tools and variables, and --tools and --env override it', async () => {
   const files = {
-    'tools.mld':
-      'import { @MLLD_A, @MLLD_B } from @input\nexe @showAll() = cmd { echo @MLLD_A @MLLD_B "[$OTHER]" }\nexe @two() = "2"\nexe @three() = "3"',
+    'tools.mld': `import { @MLLD_A, @MLLD_B } from @input
+exe @showAll() = cmd { echo @MLLD_A @MLLD_B "[$OTHER]" }
+exe @two() = "2"
+exe @three() = "3"`,
     'config.mld': 'var @config = { tools: ["showAll"], env: { MLLD_A: "config", MLLD_B: "config" } }',
   };
   const args = ['mcp', 'tools.mld', '--config', 'config.mld'];
