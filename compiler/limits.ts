@@ -10,7 +10,7 @@ export const MAX_TOKENS = 2_000_000;
 export const MAX_NESTING = 200;
 
 /** How deep one statement's tree may be. A chain such as `a + b + c` or `else if` adds a level with each link. */
-export const MAX_TREE_DEPTH = 1000;
+export const MAX_TREE_DEPTH = 500;
 
 /** Tokens in a row with no separator or bracket. The parser takes quadratic time over some chains. */
 export const MAX_TOKENS_IN_A_ROW = 8 * MAX_TREE_DEPTH;

@@ -1,10 +1,10 @@
 import type { Context } from './context.ts';
-import { type MlldError, toMlldError } from './errors.ts';
+import { MlldError, toMlldError } from './errors.ts';
 import { Frame } from './frame.ts';
 import type { Channel, EffectKind, Reply, Request } from './host.ts';
 import { interpret } from './interpreter.ts';
 import type { LabelId, LabelTable } from './labels/table.ts';
-import { PRINT_TICKS, REQUEST_TICKS, SLICE_TICKS } from './limits.ts';
+import { MAX_FIBER_DEPTH, PRINT_TICKS, REQUEST_TICKS, SLICE_TICKS } from './limits.ts';
 import type { Closure, Module } from './module.ts';
 import type { Pipeline } from './pipeline.ts';
 import type { Run } from './run.ts';
@@ -41,6 +41,10 @@ export class Fiber {
   /** If set, it runs under only this much of its parent's stack. */
   parentDepth: number | undefined = undefined;
   private readonly ordinal: number;
+  /** How many fibers it is inside. */
+  private readonly nesting: number;
+  /** The routine that is being run. It stays set if V8 breaks off the turn, as that routine can then not be closed. */
+  private advancing: Routine<unknown> | undefined = undefined;
   private children = 0;
   private requests = 0;
   private cancelWait: (() => void) | undefined = undefined;
@@ -53,6 +57,7 @@ export class Fiber {
     private readonly onEnd: (outcome: Outcome) => void,
   ) {
     this.table = run.table;
+    this.nesting = parent ? parent.nesting + 1 : 0;
     this.ordinal = parent ? parent.children++ : 0;
     this.errors = parent?.errors ?? unlabelled([]);
     this.frame = new Frame(closure, context);
@@ -112,7 +117,7 @@ export class Fiber {
     frame.base = base;
     frame.top = base + registers;
     frame.outer = outer;
-    frame.choice = frame.mark = frame.heldBack = 0;
+    frame.choice = frame.mark = frame.heldBack = frame.recursion = 0;
     frame.isStage = false;
     closure.running++;
     this.frame = frame;
@@ -227,6 +232,10 @@ export class Fiber {
 
   /** Starts a child that inherits this fiber's context and conditions. */
   spawn(body: (child: Fiber) => Routine<Labelled>, onEnd: (outcome: Outcome) => void): Fiber {
+    if (this.nesting >= MAX_FIBER_DEPTH)
+      throw new MlldError('LIMIT', `Parallel loops and timeouts are nested more than ${MAX_FIBER_DEPTH} levels deep`, {
+        fatal: true,
+      });
     const child = new (this.run.options.Fiber ?? Fiber)(this.run, this, this.frame.closure, this.context, onEnd);
     child.begin(body(child));
     this.run.schedule(child);
@@ -239,7 +248,7 @@ export class Fiber {
     this.state = 'ended';
     this.cancelWait?.();
     while (this.depth >= 0) {
-      this.frame.routine?.return(undefined);
+      if (this.frame.routine !== this.advancing) this.frame.routine?.return(undefined);
       this.pop();
     }
   }
@@ -253,11 +262,14 @@ export class Fiber {
     const { incoming, failure } = this;
     this.incoming = this.failure = undefined;
     let step: IteratorResult<void, unknown>;
+    this.advancing = routine;
     try {
       step = failure ? routine.throw(failure) : routine.next(incoming);
     } catch (thrown) {
       this.pop();
       throw thrown;
+    } finally {
+      this.advancing = undefined;
     }
     if (!step.done) return;
     this.pop();

@@ -26,6 +26,8 @@ export class Frame {
   /** The conditions on which it, or a function that it called, held back a signal that would have steered a loop. */
   heldBack: LabelId = 0;
   isStage = false;
+  /** How many calls of its function are open, down from it. 0 until someone has had to count. */
+  recursion = 0;
 
   /** `context` is the one to go back to when it ends. */
   constructor(

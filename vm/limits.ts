@@ -6,6 +6,9 @@ export const DEFAULT_RECURSION_DEPTH = 64;
 /** How many parallel passes run at once unless the script or MLLD_PARALLEL_LIMIT says otherwise. */
 export const DEFAULT_PARALLEL_LIMIT = 4;
 
+/** Parallel loops and `timeout`s open inside one another. Cancelling them recurses. */
+export const MAX_FIBER_DEPTH = 1000;
+
 /** A stage may ask for this many retries in a row. */
 export const MAX_RETRIES_IN_A_ROW = 10;
 
@@ -44,6 +47,12 @@ export const MAX_DATA_DEPTH = 1000;
 
 /** Items and fields that writing or comparing one value may visit. Values share parts, so a small one can have many. */
 export const MAX_PARTS = 30_000_000;
+
+/** Characters of YAML. Parsing takes about a hundred times as many bytes. */
+export const MAX_YAML_LENGTH = 2 ** 23;
+
+/** Aliases in a YAML document, and uses of one anchor through other aliases. Each alias costs a search of the rest. */
+export const MAX_YAML_ALIASES = 5000;
 
 /** How many times its own length YAML may become through its aliases, once it is past `SMALL_YAML_PARTS`. */
 export const MAX_YAML_GROWTH = 10;

@@ -44,10 +44,22 @@ export function callStack(fiber: Fiber): Place[] {
   return places;
 }
 
+/** The count is kept on the nearest of them, so a deep recursion is not counted again at every level. */
+function openCallsOf(fiber: Fiber, callee: Closure): number {
+  let nearest: Frame | undefined;
+  let count = 0;
+  for (const frame of framesOf(fiber)) {
+    if (frame.closure !== callee || !frame.isCall) continue;
+    nearest ??= frame;
+    count += frame.recursion || 1;
+    if (frame.recursion > 0) break;
+  }
+  if (nearest) nearest.recursion = count;
+  return count;
+}
+
 export function checkRecursion(fiber: Fiber, callee: Closure): void {
-  let depth = 0;
-  for (const frame of framesOf(fiber)) if (frame.closure === callee && frame.isCall) depth++;
-  if (depth < callee.maxDepth) return;
+  if (openCallsOf(fiber, callee) < callee.maxDepth) return;
   if (callee.prototype.labels.includes('recursive')) {
     throw new MlldError('RECURSION', `'@${callee.name}' exceeded maximum recursion depth (${callee.maxDepth})`, {
       hint: 'Check its base case, or raise the limit with MLLD_RECURSION_DEPTH.',
@@ -66,7 +78,9 @@ export function locate(fiber: Fiber, error: MlldError): MlldError {
   error.isLocated = true;
   error.trace.push(...callStack(fiber));
   for (const place of error.trace) if (fiber.run.secretFiles.has(place.file)) place.isSecret = true;
-  const frame = fiber.frames.slice(0, fiber.depth + 1).findLast(({ routine }) => !routine);
+  let { depth } = fiber;
+  while (fiber.frames[depth]?.routine) depth--;
+  const frame = fiber.frames[depth];
   if (!frame) return error;
   eachOperand(frame.closure.module.code, frame.pc, (kind, operand) => {
     if ((kind !== 'src' && kind !== 'reg') || operand < 0) return;

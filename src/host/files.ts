@@ -1,29 +1,38 @@
 // Reading, finding and writing real files.
 import {
-  appendFileSync,
   chmodSync,
+  closeSync,
+  fstatSync,
+  ftruncateSync,
   mkdirSync,
+  openSync,
   readdirSync,
   readFileSync,
   readlinkSync,
+  readSync,
   realpathSync,
   renameSync,
   rmSync,
   type Stats,
   statSync,
   writeFileSync,
+  writeSync,
 } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { fromData, MlldError, messageOf } from '../../vm/errors.ts';
+import { MAX_DATA_LENGTH } from '../../vm/limits.ts';
 
 const REASONS: Readonly<Record<string, string>> = {
   EACCES: 'permission denied',
+  EDQUOT: 'the disk quota is used up',
+  EFBIG: 'the file is as large as it may be',
   EISDIR: 'it is a folder',
   ENOENT: 'there is no such file',
   ENOSPC: 'the disk is full',
   ENOTDIR: 'part of the path is not a folder',
   EEXIST: 'part of the path is not a folder',
   EROFS: 'the file system is read-only',
+  TOO_LARGE: `it is larger than ${MAX_DATA_LENGTH} bytes`,
   ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not UTF-8 text',
 };
 
@@ -44,10 +53,42 @@ export function readBytes(path: string): Buffer {
 /** The kernel gives up on a chain of links at about this length too. */
 const MAX_LINKS = 40;
 
+const PIPE_BYTES = 64 * 1024;
+
 const UTF8 = new TextDecoder('utf-8', { fatal: true });
 
+/** A pipe or a device has no size, and may have no end. */
+function readUpToLimit(descriptor: number): Buffer {
+  const { size } = fstatSync(descriptor);
+  if (size > 0 && size <= MAX_DATA_LENGTH) return readFileSync(descriptor);
+  const pieces: Buffer[] = [];
+  const space = Buffer.allocUnsafe(PIPE_BYTES);
+  for (let total = size; total <= MAX_DATA_LENGTH; ) {
+    const count = readSync(descriptor, space);
+    if (count === 0) return Buffer.concat(pieces);
+    pieces.push(Buffer.from(space.subarray(0, count)));
+    total += count;
+  }
+  throw Object.assign(new Error('too large'), { code: 'TOO_LARGE' });
+}
+
+function withFile<Result>(path: string, flags: string, use: (descriptor: number) => Result): Result {
+  const descriptor = openSync(path, flags);
+  try {
+    return use(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
 /** The file's text, less any byte-order mark. */
-export const readText = (path: string): string => textOfBytes(readBytes(path), path);
+export function readText(path: string): string {
+  try {
+    return UTF8.decode(withFile(path, 'r', readUpToLimit));
+  } catch (error) {
+    throw fileError('read', path, error);
+  }
+}
 
 export function textOfBytes(bytes: Uint8Array, path: string): string {
   try {
@@ -111,10 +152,23 @@ export function writeAtomically(path: string, content: string | Uint8Array, mode
   }
 }
 
+/** If only part of it fits, that part is taken back, or it would spoil whatever is appended next. */
+function appendWhole(descriptor: number, bytes: Buffer): void {
+  const { size } = fstatSync(descriptor);
+  let written = 0;
+  try {
+    while (written < bytes.length) written += writeSync(descriptor, bytes, written);
+  } catch (error) {
+    // Any other size means that another run has appended too.
+    if (written > 0 && fstatSync(descriptor).size === size + written) ftruncateSync(descriptor, size);
+    throw error;
+  }
+}
+
 export function appendText(path: string, text: string): void {
   try {
     mkdirSync(dirname(path), { recursive: true });
-    appendFileSync(path, text);
+    withFile(path, 'a', (descriptor) => appendWhole(descriptor, Buffer.from(text)));
   } catch (error) {
     throw fileError('append to', path, error);
   }

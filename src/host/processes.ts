@@ -1,15 +1,13 @@
 // Child processes. Each leads a process group of its own, so that cancelling it also ends whatever it started.
-import type { Readable } from 'node:stream';
 import { execa } from 'execa';
 import { fromData, MlldError } from '../../vm/errors.ts';
 import type { Channel, Environment, ProcessResult, Request } from '../../vm/host.ts';
+import { MAX_TEXT_LENGTH } from '../../vm/limits.ts';
 import { expandHome, statOf } from './files.ts';
+import { Output } from './output.ts';
 
 /** How long a cancelled process has to clean up before it is killed. */
 const GRACE_MS = 300;
-
-/** A process that prints more than this is ended, before it can exhaust memory. */
-export const MAX_OUTPUT_CHARACTERS = 128 * 1024 * 1024;
 
 /** A larger parameter goes to bash through a pipe. Linux refuses a variable over 128 KiB. */
 const MAX_VARIABLE_LENGTH = 16 * 1024;
@@ -61,14 +59,6 @@ function tooLarge(): MlldError {
   });
 }
 
-/** A character that is split between two reads arrives whole. */
-function forward(output: Readable, emit: (chunk: string) => void): void {
-  const decoder = new TextDecoder();
-  const send = (text: string): unknown => text === '' || emit(text);
-  output.on('data', (bytes) => send(decoder.decode(bytes, { stream: true })));
-  output.on('end', () => send(decoder.decode()));
-}
-
 export class Processes {
   private readonly ending = new Set<Promise<void>>();
 
@@ -94,15 +84,20 @@ export class Processes {
       detached: true,
       cleanup: false,
       reject: false,
-      stripFinalNewline: false,
-      maxBuffer: MAX_OUTPUT_CHARACTERS,
+      // When a command fails, execa makes a message of all that it has kept, at many times the size.
+      buffer: false,
     });
     const { pid } = child;
-    if (channel.emit) forward(child.stdout, channel.emit);
-    if (pid !== undefined) channel.onCancel(() => this.end(pid));
-    const { stdout = '', stderr = '', exitCode, signal, code, isMaxBuffer, shortMessage = '' } = await child;
+    const end = (): void => void (pid !== undefined && this.end(pid));
+    const outputs = [new Output(child.stdout, end, channel.emit), new Output(child.stderr, end)];
+    channel.onCancel(end);
+    const { exitCode, signal, code, shortMessage = '' } = await child;
+    const [stdout, stderr] = outputs.map(({ text }) => text);
     if (code === 'E2BIG') throw tooLarge();
-    if (isMaxBuffer) throw new MlldError('LIMIT', `The command printed more than ${MAX_OUTPUT_CHARACTERS} characters`);
+    if (outputs.some(({ isTooLong }) => isTooLong)) {
+      const hint = 'Have it write to a file instead, in an sh block.';
+      throw new MlldError('LIMIT', `The command printed more than ${MAX_TEXT_LENGTH} characters`, { hint });
+    }
     if (code === 'ENOENT') return { stdout, stderr: `${argv[0]}: command not found`, exitCode: 127 };
     if (signal)
       return {

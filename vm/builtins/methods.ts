@@ -110,7 +110,9 @@ function round(number: number, digits: Data): number {
 function join(items: Data[], separator: Data): string {
   const isSimple = items.every((item) => typeof item !== 'object');
   const parts = isSimple ? items : writable(items).map((item) => (item === null ? '' : textOf(item)));
-  return checkedText(parts.join(toPadding(separator)));
+  const between = toPadding(separator) ?? ',';
+  checkLength(between.length * (parts.length - 1));
+  return checkedText(parts.join(between));
 }
 
 export const METHODS: ReadonlyMap<string, Method> = new Map(

@@ -1,6 +1,8 @@
 // Text in the common data formats, read into data. A failure names the line, after `what` has named the file.
+import type { Document } from 'yaml';
 import { fromData, lineAndColumn, messageOf } from '../errors.ts';
 import { json5, yaml } from '../libraries.ts';
+import { MAX_YAML_ALIASES, MAX_YAML_LENGTH } from '../limits.ts';
 import type { Data } from '../values/value.ts';
 import { csvRecords, csvRows } from './csv.ts';
 import {
@@ -104,7 +106,7 @@ export function parseJsonInProse(text: string, what: string): Data {
   const spans = [between('{', '}'), between('[', ']')];
   // An array of objects holds the first brace inside it.
   if (spans[1].includes(spans[0])) spans.reverse();
-  const fenced = [/```json\s*([\s\S]*?)```/i, /```\w*\s*([\s\S]*?)```/].map((fence) => fence.exec(text)?.[1] ?? '');
+  const fenced = [/```json([\s\S]*?)```/i, /```\w*(?!\w)([\s\S]*?)```/].map((fence) => fence.exec(text)?.[1] ?? '');
   for (const candidate of [...fenced, ...spans]) {
     if (!/^\s*[{[]/.test(candidate) || !/[:,]/.test(candidate)) continue;
     try {
@@ -121,11 +123,32 @@ export function parseCsv(text: string, hasHeader: boolean, what = 'CSV parsing f
   return hasHeader ? csvRecords(text, what) : csvRows(text, what);
 }
 
-export function parseYaml(text: string, what: string): Data {
+/** The library's own test for a repeated key compares each with all before it. */
+function checkKeysAndAliases(document: Document, text: string, what: string): void {
+  const { visit, isScalar } = yaml();
+  let aliases = 0;
+  visit(document, {
+    Alias() {
+      if (++aliases > MAX_YAML_ALIASES) throw badData(what, undefined, `it has more than ${MAX_YAML_ALIASES} aliases`);
+    },
+    Map(_, { items }) {
+      const seen = new Set<unknown>();
+      for (const { key } of items) {
+        if (!isScalar(key) || seen.size < seen.add(key.value).size) continue;
+        throw badData(what, lineAndColumn(text, key.range?.[0] ?? 0).line, 'Map keys must be unique');
+      }
+    },
+  });
+}
+
+export function parseYaml(written: string, what: string): Data {
+  if (written.length > MAX_YAML_LENGTH) throw badData(what, undefined, `it is over ${MAX_YAML_LENGTH} characters long`);
+  const text = withPlainLineEnds(written);
   refuseFence(text, what);
+  refuseDeepJson(text, what);
   // The core schema alone gives only JSON's types: no dates, sets or bytes.
   const options = { schema: 'core', resolveKnownTags: false, merge: true, logLevel: 'error' } as const;
-  const document = yaml().parseDocument(withPlainLineEnds(text), options);
+  const document = yaml().parseDocument(text, { ...options, uniqueKeys: false });
   const fault = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
   if (fault) {
     const cause =
@@ -135,9 +158,11 @@ export function parseYaml(text: string, what: string): Data {
     const hint = /:\u00a0/.test(text) ? 'A colon is followed by a no-break space. Use a plain one.' : undefined;
     throw badData(what, fault.linePos?.[0].line, cause, hint);
   }
+  checkKeysAndAliases(document, text, what);
   let data: Data;
   try {
-    data = document.toJS() ?? null;
+    // An anchor counts as its own first use.
+    data = document.toJS({ maxAliasCount: MAX_YAML_ALIASES + 1 }) ?? null;
   } catch (error) {
     throw badData(what, undefined, causeInYaml(messageOf(error)));
   }

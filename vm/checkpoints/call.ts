@@ -9,6 +9,7 @@ import { Closure } from '../module.ts';
 import { Tool } from '../tools/tool.ts';
 import { callStack } from '../unwind.ts';
 import { joinAll } from '../values/containers.ts';
+import { writable } from '../values/size.ts';
 import { textOf } from '../values/text.ts';
 import { Box, type Data, dataOf, type Labelled, type Opaque, unlabelled } from '../values/value.ts';
 import type { CallDescription } from './effects.ts';
@@ -138,7 +139,7 @@ export class CheckpointedCall {
     const { stdin } = this.fiber.context.options;
     const args = this.inputs.map(({ value }) => dataOf(value));
     const call = { args, ...this.nameOf(this.callee), ...(stdin && { stdin: dataOf(stdin.value) }) };
-    return JSON.stringify(toJson(call, { isSorted: true, opaque }));
+    return JSON.stringify(toJson(writable(call), { isSorted: true, opaque }));
   }
 
   private describe(): CallDescription {

@@ -2,6 +2,7 @@
 import { trailEntry } from '../labels/names.ts';
 import type { LabelId, LabelTable } from '../labels/table.ts';
 import { keysOf } from '../values/containers.ts';
+import { writable } from '../values/size.ts';
 import { hasOwnText, textOf } from '../values/text.ts';
 import { Box, type Data, type Dict, dataOf, type Key, type Labelled } from '../values/value.ts';
 import { fromJson, type Json, toJson } from './json.ts';
@@ -90,7 +91,7 @@ function restoreBox(table: LabelTable, data: Data, stored: StoredBox): Box {
 /** Throws NotData for a value that lives only in its own run, such as a function. */
 export function storeValue(table: LabelTable, { value, label }: Labelled): StoredValue {
   const box = value instanceof Box ? storeBox(table, value) : undefined;
-  return { data: toJson(dataOf(value)), labels: storeLabels(table, label), box };
+  return { data: toJson(writable(dataOf(value))), labels: storeLabels(table, label), box };
 }
 
 export function restoreValue(table: LabelTable, stored: StoredValue): Labelled {

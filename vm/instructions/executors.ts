@@ -14,7 +14,8 @@ import { Stream } from '../streaming/stream.ts';
 import { showAgent, withAnswers } from '../tools/agent.ts';
 import { locate } from '../unwind.ts';
 import { joinAll } from '../values/containers.ts';
-import { parseIfContainer, parseIfJson, textOf } from '../values/text.ts';
+import { writable } from '../values/size.ts';
+import { compactJson, parseIfContainer, parseIfJson, textOf } from '../values/text.ts';
 import { Box, type Data, dataOf, isContainer, type Labelled, NULL, Signal } from '../values/value.ts';
 import { assembleCommand } from './command-line.ts';
 import type { Instructions } from './instruction.ts';
@@ -149,7 +150,7 @@ function* runJavaScript(fiber: Fiber, spec: CodeSpec, inputs: Labelled[], launch
     shadows,
     file: module.anchor,
     hasRequire: language === 'node',
-    mx: mx ? JSON.stringify(dataOf(mx.value)) : undefined,
+    mx: mx ? compactJson(dataOf(mx.value)) : undefined,
     cwd: launch.chosenFolder,
     // An agent may cancel its tool, and may itself be code that blocks a worker until the tool answers.
     isTimed: (fiber.context.options.timeout ?? fiber.context.options.calledByAgent) !== undefined,
@@ -180,7 +181,7 @@ function* runChildCode(fiber: Fiber, spec: CodeSpec, inputs: Labelled[], launch:
           kind: 'py',
           ...process,
           code: { name: fiber.frame.closure.name, params, source },
-          args: params.map((_, index) => dataOf(inputs[index].value) ?? null),
+          args: params.map((_, index) => writable(dataOf(inputs[index].value) ?? null)),
           shadows: fiber.module.shadows.get('py') ?? NO_SHADOWS,
         };
   const stream = streamOf(fiber, spec, inputs);

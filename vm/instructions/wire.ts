@@ -7,7 +7,7 @@ import type { Stream } from '../streaming/stream.ts';
 import { showAgent, withAnswers } from '../tools/agent.ts';
 import { revealing } from '../unwind.ts';
 import { readAllMeta } from '../values/metadata.ts';
-import { hasOwnText, parseIfContainer, textOf } from '../values/text.ts';
+import { compactJson, hasOwnText, parseIfContainer, textOf } from '../values/text.ts';
 import {
   Box,
   Callable,
@@ -46,13 +46,13 @@ export class Trip {
     const data = dataOf(value);
     if (origin?.kept) {
       const mx = dataOf(readAllMeta(this.fiber.table, input).value);
-      return { json: JSON.stringify({ type: isDict(mx) && mx.type, text: textOf(value), data, mx }) };
+      return { json: compactJson({ type: isDict(mx) && mx.type, text: textOf(value), data, mx }) };
     }
     if (data instanceof Handle) return { handle: data.id, name: data.name, isFunction: data.isFunction };
     if (data instanceof Callable) return { callback: this.callbacks.push(input) - 1 };
     if (data instanceof Pattern) return { regex: [data.regex.source, data.regex.flags] };
     if (isContainer(data))
-      return { json: JSON.stringify(data), text: asText || hasOwnText(value) ? textOf(value) : undefined };
+      return { json: compactJson(data), text: asText || hasOwnText(value) ? textOf(value) : undefined };
     if (typeof data !== 'string') return { scalar: data as number | boolean | null | undefined };
     return origin?.isFile && isDict(dataOf(parseIfContainer(data))) ? { json: data, text: data } : { scalar: data };
   }

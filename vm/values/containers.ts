@@ -47,6 +47,8 @@ export function joinAll(table: LabelTable, values: readonly Labelled[]): LabelId
 /** A container under construction, with the labels that it has so far. */
 export class Draft extends Box {
   label: LabelId = 0;
+  /** Each key as it was put, and for each label that `dependOn` has been given, how many of those have it. */
+  private decided: { keys: string[]; counts: Map<LabelId, number> } | undefined = undefined;
 
   constructor(
     private readonly table: LabelTable,
@@ -65,6 +67,7 @@ export class Draft extends Box {
 
   put(key: string, value: Value, label: LabelId): void {
     setKey(this.data as Dict, key, dataOf(value) ?? null);
+    this.decided?.keys.push(key);
     this.note(key, value, label);
   }
 
@@ -73,7 +76,7 @@ export class Draft extends Box {
     if (label === 0) return;
     const labels = this.labelsByKey();
     const decided = this.table.join(label, 0);
-    for (const key of Array.isArray(this.data) ? [] : (keys ?? Object.keys(labels))) {
+    for (const key of Array.isArray(this.data) ? [] : (keys ?? this.keysYetToDependOn(decided))) {
       if (key in labels) labels[key] = this.table.cover(decided, labels[key]);
     }
     this.shape = this.table.join(this.shape, decided);
@@ -97,11 +100,12 @@ export class Draft extends Box {
   /** A draft that starts as a copy of `source`, whose labels stay where they are. */
   static copyOf(table: LabelTable, source: Labelled): Draft {
     const data = dataOf(source.value) as Data[] | Dict;
-    const draft = new Draft(table, Array.isArray(data) ? [] : {});
     const own = source.value instanceof Box ? source.value : undefined;
+    const isPlainArray = Array.isArray(data) && !own?.elementLabels && !own?.elementBoxes;
+    const draft = new Draft(table, isPlainArray ? data.slice() : Array.isArray(data) ? [] : {});
     const uniform = own?.elementLabels ? 0 : source.label;
     const whole = own?.elementLabels ? table.whole(source.label) : 0;
-    for (const key of keysOf(data)) {
+    for (const key of isPlainArray ? [] : keysOf(data)) {
       const value = elementValue(source.value, key);
       const label = own?.elementLabels?.[key] ?? 0;
       if (typeof key === 'number') draft.push(value, label);
@@ -117,6 +121,15 @@ export class Draft extends Box {
   finish(): Labelled {
     this.isDraft = false;
     return { value: this.elementLabels || this.elementBoxes ? this : this.data, label: this.label };
+  }
+
+  /** Without this, each labelled key that is added would go over all the others. */
+  private keysYetToDependOn(label: LabelId): string[] {
+    this.decided ??= { keys: Object.keys(this.data as Dict), counts: new Map() };
+    const { keys, counts } = this.decided;
+    const fresh = keys.slice(counts.get(label));
+    counts.set(label, keys.length);
+    return fresh;
   }
 
   private note(key: Key, value: Value, label: LabelId): void {

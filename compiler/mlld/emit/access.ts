@@ -8,7 +8,7 @@ import type { Emitter, Place } from './emitter.ts';
 import { into, operand, operands } from './expressions.ts';
 
 /** Methods that hold on to no part of an array, so `+=` may go on growing it in place. */
-const ONLY_LOOKS = ['length', 'includes', 'indexOf', 'join'];
+const ONLY_LOOKS = ['length', 'includes', 'indexOf', 'join', 'at', 'slice', 'sum', 'min', 'max'];
 
 const isVariable = (value: Node, name: string): boolean => value.kind === 'variable' && value.name === name;
 
@@ -146,7 +146,7 @@ export function emitAccess(
   else if (access.kind === 'index')
     e.emit(access, 'Index', dst, peek(e, access.target, isLenient), operand(e, access.index));
   else if (access.kind === 'slice') {
-    const target = operand(e, access.target, isLenient);
+    const target = peek(e, access.target, isLenient);
     e.emit(
       access,
       'Method',
