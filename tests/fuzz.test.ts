@@ -52,6 +52,12 @@ describe('a .mldc file is refused', () => {
   });
 });
 
+test('a fiber that cannot even unwind ends its run, and not the process', async () => {
+  const chunk = chunkOf('loop(30000) [ continue 1 ]\nshow try (!1).x');
+  chunk.code.set([Op.Open, 0, Op.JumpIfDefined], chunk.code.indexOf(Op.Not));
+  expect((await observe(chunk)).error.code).toBe('INTERNAL');
+});
+
 test('code that cannot be reached may leave registers unused', () => {
   expect(() => verify(chunkOf('bail\nshow [@a, @b, @c, @d, @e, @f, @g, @h, @i]'))).not.toThrow();
 });

@@ -42,8 +42,8 @@ describe('is refused', () => {
     ['a file without end', { source: 'show </dev/zero>' }, 'larger than'],
     [
       'a value that grows without end',
-      { source: 'loop(endless) [ continue { last: @input, at: @mx.loop } ]', heap: 256 },
-      'out of memory (256 MB)',
+      { source: 'loop(endless) [ continue { last: @input, at: @mx.loop } ]', heap: 128 },
+      'out of memory (128 MB)',
     ],
   ])('%s', (_, job, message) => {
     const { status, stderr } = outcomeOf(job);

@@ -1,6 +1,7 @@
 import type { Chunk, Prototype } from './bytecode/chunk.ts';
 import { type Keeping, Progress } from './checkpoints/progress.ts';
 import { Context } from './context.ts';
+import { toMlldError } from './errors.ts';
 import { Fiber, type Outcome, type Routine } from './fiber.ts';
 import type { Scope } from './gate/gate.ts';
 import { SecurityScope } from './gate/scope.ts';
@@ -43,6 +44,8 @@ export interface RunOptions {
   pause?(resume: () => void): void;
   /** Runs the script if it is a machine, in place of calling that with the script's input. */
   driveMachine?(fiber: Fiber): Routine<Labelled>;
+  /** Does each turn's `work`, for a caller that must be able to break one off. */
+  turn?(work: () => void): void;
   /** The class of the run's fibers. A profiler gives a subclass, so that other runs pay nothing for it. */
   Fiber?: typeof Fiber;
 }
@@ -125,7 +128,17 @@ export class Run {
 
   schedule(fiber: Fiber): void {
     this.ready.push(fiber);
-    if (!this.isDraining) this.drain();
+    if (!this.isDraining) this.takeTurn();
+  }
+
+  private takeTurn(): void {
+    try {
+      if (this.options.turn) this.options.turn(() => this.drain());
+      else this.drain();
+    } catch (thrown) {
+      // A fiber could not even fail in order. That must end this run, and not the process that it is in.
+      this.root?.end({ error: toMlldError(thrown) });
+    }
   }
 
   /** Runs the ready fibers in turn. After a slice's worth of work it lets timers, replies and signals in. */
@@ -134,7 +147,7 @@ export class Run {
     let budget = SLICE_TICKS;
     while (this.ready.length > 0) {
       if (budget <= 0) {
-        (this.options.pause ?? setImmediate)(() => this.drain());
+        (this.options.pause ?? setImmediate)(() => this.takeTurn());
         return;
       }
       const turn = this.ready;

@@ -48,7 +48,7 @@ function sleep(milliseconds: number, channel: Channel): Promise<undefined> {
 }
 
 async function readStandardInput(): Promise<string | null> {
-  return require('node:tty').isatty(0) ? null : require('node:stream/consumers').text(process.stdin);
+  return require('node:tty').isatty(0) ? null : (await import('./input.ts')).readAll(process.stdin);
 }
 
 function importedVariables(names: string[], { env, allowedVariables = [] }: NodeHostOptions): Reply<'environment'> {

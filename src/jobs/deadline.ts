@@ -7,7 +7,7 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** A time limit that a flag has set. */
 export class Deadline {
-  private readonly milliseconds: number;
+  readonly milliseconds: number;
   private readonly timers = new Set<NodeJS.Timeout>();
 
   constructor(

@@ -1,13 +1,13 @@
 // A script that is no file: it comes from standard input or from a URL.
 import { basename } from 'node:path';
-import { text as textOf } from 'node:stream/consumers';
 import type { Source, SourceMode } from '../../vm/bytecode/chunk.ts';
 import { request, successful, textOfResponse } from '../host/http.ts';
+import { readAll } from '../host/input.ts';
 import { guessMode, modeOf, sourceOf } from '../modules/sources.ts';
 
 export async function receiveScript(place: string, mode?: SourceMode): Promise<{ name: string; source: Source }> {
   if (place === '/dev/stdin') {
-    const { text } = sourceOf(await textOf(process.stdin), 'strict');
+    const { text } = sourceOf(await readAll(process.stdin), 'strict');
     return { name: 'stdin', source: sourceOf(text, mode ?? guessMode(text)) };
   }
   const text = textOfResponse(successful(await request(place)));

@@ -8,6 +8,7 @@ import { projectOf } from '../modules/project.ts';
 import { type Ending, Execution, type ExecutionOptions, isOn } from '../run.ts';
 import type { Job, RunFeature } from './feature.ts';
 import { FEATURES } from './flags.ts';
+import { watchMemory } from './memory.ts';
 import { sparingOptimiser } from './optimiser.ts';
 
 export const SIGNALS = { SIGHUP: 1, SIGINT: 2, SIGTERM: 15 };
@@ -33,8 +34,9 @@ export async function runJob(job: Job, terminal: Terminal, supervisor?: Supervis
   const { args, program } = job;
   // Until there is something to clear up, a signal's default action is the right one.
   let catchSignals = (): void => {};
+  let fail: (error: unknown) => void = () => {};
   const stopped = new Promise<number>((resolve, reject) => {
-    terminal.onFailure = reject;
+    terminal.onFailure = fail = reject;
     if (supervisor) supervisor.stopped.then(resolve, reject);
     else catchSignals = () => onSignals(resolve);
   });
@@ -52,6 +54,7 @@ export async function runJob(job: Job, terminal: Terminal, supervisor?: Supervis
     hasStdin: true,
     print: ({ stream, text }) => terminal.write(stream, text),
     onFirstChild: catchSignals,
+    turn: deadline && (await import('./interruption.ts')).turnsWithin(deadline.milliseconds),
   };
   for (const feature of supervisor ? [supervisor, ...FEATURES] : FEATURES)
     options = await feature.configure(options, job);
@@ -59,18 +62,23 @@ export async function runJob(job: Job, terminal: Terminal, supervisor?: Supervis
   if (options.onEnd) catchSignals();
   const execution = new Execution(program, options);
   const ending: Ending = {};
+  const endWatch = watchMemory(fail);
   try {
-    const finished = sparingOptimiser(program.chunk, () => execution.start()).then((module) => {
-      ending.module = module;
-      return 0;
-    });
-    return await Promise.race([stopped, deadline ? deadline.race(finished, 'The script') : finished]);
+    const finish = () =>
+      sparingOptimiser(program.chunk, () => execution.start()).then((module) => {
+        ending.module = module;
+        return 0;
+      });
+    // The clock starts before the first turn, which may itself be the long one.
+    const finished = deadline ? deadline.race(Promise.resolve().then(finish), 'The script') : finish();
+    return await Promise.race([stopped, finished]);
   } catch (thrown) {
     ending.error = toMlldError(thrown);
     throw thrown;
   } finally {
     const succeeded = ending.module !== undefined;
     deadline?.clear();
+    endWatch();
     execution.run.cancel();
     await execution.host.endChildren();
     if (!succeeded) endStrays?.();
