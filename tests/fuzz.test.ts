@@ -54,7 +54,7 @@ describe('a .mldc file is refused', () => {
 
 test('a fiber that cannot even unwind ends its run, and not the process', async () => {
   const chunk = chunkOf('loop(30000) [ continue 1 ]\nshow try (!1).x');
-  chunk.code.set([Op.Open, 0, Op.JumpIfDefined], chunk.code.indexOf(Op.Not));
+  chunk.code.set([Op.Open, 3], chunk.code.lastIndexOf(Op.Enter));
   expect((await observe(chunk)).error.code).toBe('INTERNAL');
 });
 
