@@ -89,7 +89,7 @@ function tool(
 const TOOLS = [
   tool(
     'mlld_validate',
-    'Check an mlld script or a mklang machine without running it. Gives every error and warning, with its line, its column and a suggestion.',
+    'Check an mlld script or a mklang machine without running it. Gives every error and warning, with its place.',
     CONTEXT,
     (found) => reportOf(found),
   ),
@@ -111,7 +111,7 @@ const TOOLS = [
     'Parse an mlld script. Gives its syntax tree, in which `at` is an offset into the text, or its syntax errors.',
     {},
     ({ problems, analysis }) => {
-      if (!analysis) throw new MlldError('USAGE', 'Only mlld has a syntax tree');
+      if (!analysis || analysis.source.mode === 'mklang') throw new MlldError('USAGE', 'Only mlld has a syntax tree');
       const errors = problems
         .filter(({ code }) => code === 'syntax')
         .map(({ message, line, column, hint }) => ({ message, line, column, suggestion: hint }));

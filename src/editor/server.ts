@@ -41,10 +41,16 @@ const CAPABILITIES: ServerCapabilities = {
   semanticTokensProvider: { legend: LEGEND, full: true },
 };
 
+const SEVERITIES: Readonly<Record<Problem['severity'], DiagnosticSeverity>> = {
+  error: DiagnosticSeverity.Error,
+  warning: DiagnosticSeverity.Warning,
+  note: DiagnosticSeverity.Information,
+};
+
 function diagnosticOf({ severity, code, message, hint, start = 0, end = start }: Problem, at: Positions): Diagnostic {
   return {
     range: at.rangeOf({ start, end }),
-    severity: severity === 'error' ? DiagnosticSeverity.Error : DiagnosticSeverity.Warning,
+    severity: SEVERITIES[severity],
     code,
     source: 'mlld',
     message: hint ? `${message}\n${hint}` : message,

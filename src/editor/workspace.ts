@@ -100,6 +100,6 @@ export class Workspace {
     const positions = new Positions(source.text, BYTE_ORDER_MARK.test(document.getText()));
     const validator = new Validator({ read: this.read });
     const { problems } = await validator.check(path, source);
-    return { positions, problems, file: validator.files.get(path) };
+    return { positions, problems, file: source.mode === 'mklang' ? undefined : validator.files.get(path) };
   }
 }

@@ -90,5 +90,6 @@ test('names what is wrong with a call, and goes on', async () => {
   expect(await call('mlld_validate', { code: '', mode: 'loose' })).toBe(
     "'mode' must be strict or markdown, not 'loose'",
   );
+  expect(await call('mlld_ast', { file: 'a.mkl', code: 'machine: a' })).toBe('Only mlld has a syntax tree');
   expect(await call('mlld_ast', { file: 'missing.mld' })).toContain('missing.mld');
 });

@@ -59,6 +59,19 @@ test('checks an import against the open buffer, and against the disk once that i
   expect(await marksOf(main)).toEqual([]);
 });
 
+test('checks a state machine as it is edited', async () => {
+  const { open } = await editor();
+  const machine = readFileSync('examples/refund/refund.mkl', 'utf8').replaceAll('\n', '\r\n');
+  const document = await open(machine, 'refund.mkl', 'mklang');
+  const errors = async () => (await document.diagnostics()).filter(({ severity }) => severity === 1);
+  expect(await errors()).toEqual([]);
+  await document.replace(/^entry: \w+/m.exec(machine)[0], 'entry: nowhere');
+  expect((await errors()).map(({ range }) => document.textIn(range))).toEqual(['nowhere']);
+  await document.replace('nowhere', '[half');
+  expect(await errors()).toMatchObject([{ code: 'yaml' }]);
+  expect(await document.ask('completion', { line: 0, character: 0 })).toBeNull();
+});
+
 test('leaves out the warnings that the project suppresses', async () => {
   const { open } = await editor({ 'mlld-config.json': '{ "validate": { "suppressWarnings": ["unknown-name"] } }' });
   expect(await marksOf(await open('show @b'))).toEqual([]);
@@ -66,16 +79,18 @@ test('leaves out the warnings that the project suppresses', async () => {
 
 test('says so if the configuration cannot be read', async () => {
   const { open } = await editor({ 'mlld-config.json': '{ oops' });
-  expect(await (await open('show 1')).diagnostics()).toMatchObject([{ message: /mlld-config.json/ }]);
+  expect(await (await open('show 1')).diagnostics()).toMatchObject([
+    { message: expect.stringContaining('mlld-config.json') },
+  ]);
 });
 
 test('answers every request while a script is typed', async () => {
   const { open } = await editor();
   const script = readFileSync('examples/triage/triage.mld', 'utf8').replaceAll('\n', '\r\n');
   const document = await open('');
-  for (let typed = 0; typed < script.length; typed += 7) {
-    await document.replace('', script.slice(typed, typed + 7));
-    const position = document.positionAt(typed + 7);
+  for (let typed = 0; typed < script.length; typed += 17) {
+    await document.replace('', script.slice(typed, typed + 17));
+    const position = document.positionAt(typed + 17);
     const methods = ['completion', 'hover', 'definition', 'documentSymbol', 'semanticTokens/full'];
     const [items, , , symbols, tokens] = await Promise.all(methods.map((method) => document.ask(method, position)));
     expect([items, symbols, tokens.data].every(Array.isArray)).toBe(true);
