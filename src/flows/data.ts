@@ -14,6 +14,9 @@ import { cellOf } from './world.ts';
 /** What `@mx.importing` is in a module's top level. No script can write it. */
 export const IMPORTING = '\0importing';
 
+/** An object that is built up is copied for each field, so only this many are told apart. */
+const MAX_FIELDS = 100;
+
 /** The parts of `@mx` that say nothing of any value. */
 const PLAIN_FACTS = ['stage', 'isPipeline', 'importing', 'policy', 'hook', 'checkpoint', ...Object.keys(LABEL_FACTS)];
 
@@ -67,11 +70,15 @@ function put(
   const { values } = frame;
   const draft = frame.get(register);
   const fields = new Map(draft.fields);
+  const isFull = (key: string): boolean => fields.size >= MAX_FIELDS && !fields.has(key);
   let { rest, data } = draft;
   for (const [key, item] of entries) {
-    if (key === undefined) rest = values.join(rest, item);
+    if (key === undefined || isFull(key)) rest = values.join(rest, item);
     else fields.set(key, isCertain ? item : values.join(fields.get(key) ?? values.unknown, item));
-    data = isRecord(data) && key !== undefined && item.data !== undefined ? { ...data, [key]: item.data } : undefined;
+    data =
+      isRecord(data) && key !== undefined && !isFull(key) && item.data !== undefined
+        ? { ...data, [key]: item.data }
+        : undefined;
   }
   frame.set(
     register,

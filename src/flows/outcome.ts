@@ -1,4 +1,5 @@
 // The ways in which a function can end, and the flows inside it.
+import { MlldError } from '../../vm/errors.ts';
 import type { Security } from './security.ts';
 import { CLEAN, type Taints, type Value, type Values } from './values.ts';
 import type { Site, Source } from './world.ts';
@@ -21,6 +22,9 @@ export interface Flow extends Verdict {
   calls: (Site & { name: string })[];
 }
 
+/** Many labels that each reach many places make more than anyone could read. */
+const MAX_FLOWS = 50_000;
+
 export class Outcome {
   /** Undefined if it never returns. */
   returned: Value | undefined;
@@ -39,6 +43,7 @@ export class Outcome {
     const { source, sink, calls } = flow;
     const key = [source.label, source.file.path, source.at, sink.file.path, sink.at, sink.title, calls[0]?.at].join();
     const known = this.flows.get(key);
+    if (this.flows.size > MAX_FLOWS) throw new MlldError('LIMIT', `This script has more than ${MAX_FLOWS} flows`);
     if (!known) this.flows.set(key, flow);
     else if (known.decision !== flow.decision)
       this.flows.set(key, { ...(known.reason ? known : flow), decision: 'may be denied' });

@@ -36,6 +36,11 @@ describe('a label is followed', () => {
       'var @o = { a: { k: @key }, b: 1 }\nshow @o.b\nlog @o.a.k',
       ['log main:4'],
     ],
+    [
+      'through a wide object',
+      `var @o = { ...{}, ${Array.from({ length: 120 }, (_, n) => `f${n}: 1, `).join('')}k: @key }\nshow @o.k`,
+      ['show main:3'],
+    ],
     ['through a choice', 'show @key == "k" ? 1 : 2\nif @key [ show 3 ]', ['show main:2']],
     [
       'through a function that is a value',
@@ -189,6 +194,16 @@ var pii @name = "Ada Lovelace"
       decision: 'denied',
     });
     expect(unseen).toMatchObject([{ line: 2 }]);
+  });
+
+  test('refuses a script with too many flows', () => {
+    const steps = Array.from({ length: 330 }, (_, n) => `var pii @v${n + 1} = @v${n}\nshow @v${n + 1}`);
+    const { status, stdout } = mlld(project({ 'a.mld': `var @v0 = 0\n${steps.join('\n')}` }), [
+      'validate',
+      'a.mld',
+      '--flows',
+    ]);
+    expect([status, stdout]).toEqual([1, expect.stringContaining('more than 50000 flows')]);
   });
 
   test('prints no labelled text', () => {
