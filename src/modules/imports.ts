@@ -40,8 +40,10 @@ export class Imports {
     if (request.spec.type === 'machine' || specifier.startsWith(STANDARD_MACHINES)) {
       const { catalogueOf, machineNamed } = await import('../machines/catalogue.ts');
       const catalogue = catalogueOf(dirname(from), this.root, this.options.env);
-      const { path, source } = machineNamed(specifier.replace(STANDARD_MACHINES, ''), catalogue);
-      return { kind: 'module', path, chunk: await compiler(source, path) };
+      const { path, source, machine, origin } = machineNamed(specifier.replace(STANDARD_MACHINES, ''), catalogue);
+      // Like a shipped module, a standard machine is not a file that a policy has to allow.
+      const known = origin === 'standard' ? STANDARD_MACHINES + machine.name : path;
+      return { kind: 'module', path: known, chunk: await compiler(source, path) };
     }
     const target = expandHome(specifier.replace(/^@(?:root|base)(?=\/)/, () => this.root));
     const isElsewhere = (place: string): boolean => isUrl(place) || isReference(place);

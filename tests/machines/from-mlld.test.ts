@@ -51,7 +51,7 @@ show @main({ n: 30 }, @host)`;
 
   test.each([
     ['{}, { tool: {} }', 'Did you mean tools?'],
-    ['"text"', 'its first argument must be an object'],
+    ['"text"', 'must be an object of values for the context\n --> main.mld:3:6'],
     ['{}, { hitl: true }', 'Add outcome: true'],
     ['{}, { tools: { t: @f } }', "state-error: the tool @f(y) has no parameter 'x'"],
   ])('@main(%s) is refused', async (args, message) => {
@@ -68,14 +68,23 @@ show @main({ n: 30 }, @host)`;
     expect((await mlld('main.mld')).stdout).toBe('done\n');
   });
 
+  test('can be a pipeline stage, and call a standard machine under a policy that confines files', async () => {
+    const source = 'policy @p = { capabilities: { allow: ["fs:r:@root/**", "network"] } }\nshow { n: 1 } | @main';
+    const { stdout, stderr } = await script(machine({ a: calling('std_cot', { task: '{{n}}' }) }), source);
+    expect([stdout, stderr]).toEqual(['text\n', '']);
+  });
+
   test('can suspend, and keeps its labels through the checkpoint', async () => {
     const main = machine({
       a: using('calc', {}, { gates: [{ when: 'otherwise', escalate: true, to: 'b' }] }),
       b: using('calc', { expr: '{{n}} + {{human.reply}}' }),
     });
     const source = `var pii @n = 1\nvar @first = @main({ n: @n }, { hitl: true, outcome: true })
-var @sum = @main({ "human.reply": 2 }, { resume: @first.checkpoint })\nshow \`@first.status @sum @sum.mx.labels\``;
-    expect((await script(main, source)).stdout).toBe('suspended 3 ["pii"]\n');
+var @sum = @main({ "human.reply": 2 }, { resume: @first.checkpoint })\nshow \`@first.status @sum @sum.mx.labels\`
+show @main({ n: @main }, { hitl: true, outcome: true })`;
+    const { stdout, stderr } = await script(main, source);
+    expect(stdout).toBe('suspended 3 ["pii"]\n');
+    expect(stderr).toContain("'n' of its context is not plain data");
   });
 });
 

@@ -1,8 +1,8 @@
 // A suspended walk as plain data. It stopped between states, so a frame names a state and never a place in the code.
 import { DEFAULT_REPLY_TO } from '../bytecode/machines.ts';
-import { toJson } from '../checkpoints/json.ts';
+import { NotData, toJson } from '../checkpoints/json.ts';
 import { restoreValue, type StoredValue, storeValue } from '../checkpoints/stored-value.ts';
-import { messageOf } from '../errors.ts';
+import { MlldError, messageOf } from '../errors.ts';
 import type { Fiber } from '../fiber.ts';
 import { isProof } from '../labels/names.ts';
 import { covered } from '../values/containers.ts';
@@ -11,9 +11,18 @@ import { assign, letIn, readPath } from './context.ts';
 import { isTainted, tainted, without } from './taint.ts';
 import { Halt, type Walk } from './walk.ts';
 
+function storedItem({ table }: Walk, key: string, item: Labelled): StoredValue {
+  try {
+    return storeValue(table, item);
+  } catch (error) {
+    if (!(error instanceof NotData)) throw error;
+    throw new MlldError('CHECKPOINT', `The machine cannot be suspended, as '${key}' of its context is not plain data`);
+  }
+}
+
 export function frameOf(walk: Walk): Dict {
   const { table, context, usage, question } = walk;
-  const stored = Array.from(context, ([key, item]) => [key, storeValue(table, item)] as const);
+  const stored = Array.from(context, ([key, item]) => [key, storedItem(walk, key, item)] as const);
   const repairs = [...walk.repairsLeft].flatMap(([state, gates]) => Array.from(gates, (left) => [state, ...left]));
   return {
     machine: walk.machine.header.name,

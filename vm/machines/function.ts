@@ -2,6 +2,7 @@
 import { MlldError } from '../errors.ts';
 import type { Fiber, Routine } from '../fiber.ts';
 import { fromUser, payloadOf } from '../instructions/names.ts';
+import { locate } from '../unwind.ts';
 import { Box, type Labelled, NULL } from '../values/value.ts';
 import { callOf } from './options.ts';
 import { framesOf, leaving, reportOf, resultObject, rootWalk, runRoot } from './outcome.ts';
@@ -19,12 +20,23 @@ export function errorFor(halt: Halt, walk: Walk): MlldError {
   return Object.assign(error, { redacted: heading + halt.redacted, trace, isLocated, label, secret });
 }
 
+function* begin(fiber: Fiber, input: Labelled, options: Labelled): Routine<[Session, wantsOutcome: boolean]> {
+  try {
+    const { settings, wantsOutcome } = callOf(fiber, input, options);
+    const session = new Session(fiber.module, settings);
+    session.see(fiber, options.label);
+    yield* session.prepare(fiber);
+    return [session, wantsOutcome];
+  } catch (error) {
+    // The place to look is the script's call, not the machine's first line.
+    if (error instanceof MlldError && !error.isLocated && error.trace.length === 0) locate(fiber, error).trace.shift();
+    throw error;
+  }
+}
+
 /** Unless the caller asks for the outcome, it gets the result or an error. */
 export function* runForScript(fiber: Fiber, input: Labelled, options: Labelled): Routine<Labelled> {
-  const { settings, wantsOutcome } = callOf(fiber, input, options);
-  const session = new Session(fiber.module, settings);
-  session.see(fiber, options.label);
-  yield* session.prepare(fiber);
+  const [session, wantsOutcome] = yield* begin(fiber, input, options);
   const outcome = yield* runRoot(fiber, rootWalk(fiber, session));
   const { walk, halt } = outcome;
   if (halt?.denial && (!wantsOutcome || halt.denial.details.fatal)) throw halt.denial;

@@ -86,7 +86,8 @@ export function hooksIn(table: LabelTable, object: Labelled): Map<string, Hook> 
 }
 
 function checked(given: Labelled): Dict {
-  const options = dataOf(given.value) ?? {};
+  // A pipeline stage is given empty text for each argument that it lacks.
+  const options = dataOf(given.value) || {};
   if (!isDict(options)) throw invalid('its second argument must be an object of options');
   const present = Object.entries(options).filter(([, data]) => !isNull(data));
   for (const name of Object.keys(options)) {
