@@ -153,12 +153,12 @@ export class NodeHost implements Host {
     return new Date(fixed ? (/^\d+$/.test(fixed) ? Number(fixed) * 1000 : fixed) : Date.now());
   }
 
-  private readonly forMachine = async (request: MachineRequest, channel: Channel): Promise<never> => {
+  private async forMachine(request: MachineRequest, channel: Channel): Promise<never> {
     this.loadingMachines ??= import('../machines/requests.ts').then(
       ({ MachineRequests }) => new MachineRequests(this.root, this.options.env, () => this.now()),
     );
     return (await this.loadingMachines).answer(request, channel) as never;
-  };
+  }
 
   private runJavaScript(request: Request<'js' | 'native'>, channel: Channel): CodeResult | Promise<CodeResult> {
     return (
@@ -210,11 +210,11 @@ export class NodeHost implements Host {
     mcpCall: async (request, channel) => (await this.servers()).call(request, channel),
     toolEndpoint: async (request, channel) => (await this.endpoints()).open(request, channel),
     toolAnswer: async (request) => (await this.endpoints()).answer(request),
-    machineSetup: this.forMachine,
-    completion: this.forMachine,
-    service: this.forMachine,
-    localTime: this.forMachine,
-    peek: this.forMachine,
+    machineSetup: (request, channel) => this.forMachine(request, channel),
+    completion: (request, channel) => this.forMachine(request, channel),
+    service: (request, channel) => this.forMachine(request, channel),
+    localTime: (request, channel) => this.forMachine(request, channel),
+    peek: (request, channel) => this.forMachine(request, channel),
     labels: () => [],
     audit: () => undefined,
     resolve: ({ paths }) => paths.map((path) => realPathOf(expandHome(path))),

@@ -112,3 +112,25 @@ test('10,000 runs leave the heap as it was', () => {
   );
   expect(growth).toBeLessThan(1_000_000);
 });
+
+// One function literal that is assigned to a field, or one generator function that is made on the way, triples a run's cost.
+test('a short run does not reach the old generation', () => {
+  const bytesPerRun = inProcessOfItsOwn(
+    async (load) => {
+      const program = await load().compile('show @payload.n');
+      const oldAfter = async (runs) => {
+        for (let n = 0; n < runs; n++) await program.run({ n });
+        for (const type of ['minor', 'minor']) globalThis.gc({ type });
+        return require('node:v8')
+          .getHeapSpaceStatistics()
+          .find(({ space_name }) => space_name === 'old_space').space_used_size;
+      };
+      await oldAfter(200);
+      globalThis.gc();
+      const warm = await oldAfter(0);
+      return ((await oldAfter(300)) - warm) / 300;
+    },
+    ['--expose-gc', '--no-opt', '--no-concurrent-sweeping'],
+  );
+  expect(bytesPerRun).toBeLessThan(2500);
+});
