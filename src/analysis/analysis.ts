@@ -10,7 +10,8 @@ export interface Range {
 }
 
 export interface Diagnostic extends Range {
-  severity: 'error' | 'warning';
+  /** A note never fails a check. */
+  severity: 'error' | 'warning' | 'note';
   /** Such as `syntax` or `unknown-name`. docs/validate.md lists them. */
   code: string;
   message: string;
@@ -97,7 +98,7 @@ export interface Analysis {
   chunk: Chunk;
 }
 
-export const isError = ({ severity }: { severity: string }): boolean => severity === 'error';
+export const isError = ({ severity }: Pick<Diagnostic, 'severity'>): boolean => severity === 'error';
 
 export const warning = (
   code: string,

@@ -151,7 +151,9 @@ export const control: Steps = {
     const servers = world.get(cellOf(unit, 'mcpConfig'));
     const offered = servers && call(frame, servers, []);
     const inputs = [values.labelled(taintsOf([config, changes]))];
-    if ([config, changes].some((layer) => layer.data === undefined || layer.fields?.has('fs')))
+    if (
+      [config, changes].some((layer) => layer.data === undefined || values.entries(layer).some(([key]) => key === 'fs'))
+    )
       gate(
         frame,
         { kind: 'load', title: 'the mounts of a box', type: 'load', labels: ['op:load'], inputs },

@@ -8,9 +8,7 @@ import { pathOf } from '../analysis/tree.ts';
 import type { FlowReport } from './flows.ts';
 
 /** A diagnostic, with its line and column. One about the file as a whole has no place. */
-export interface Problem extends Omit<Diagnostic, keyof Range | 'severity'>, Partial<Range> {
-  /** Only a machine has notes, which never fail. */
-  severity: Diagnostic['severity'] | 'note';
+export interface Problem extends Omit<Diagnostic, keyof Range>, Partial<Range> {
   line?: number;
   column?: number;
 }

@@ -24,6 +24,10 @@ describe('names', () => {
   finds([
     ['var @name = 1\nshow @nmae', /^2:6 warning unknown-name: .*Did you mean @name\?/],
     ['exe @f(topic) = `On @topik`', /^1:21 .*stays as text.*Did you mean @topic\?/],
+    ['show `Hi @everyone`', /^1:10 warning unknown-name/],
+    ['show "Hi @everyone"', /^1:10 note unknown-name/],
+    ['show "Hi @userName"', /^1:10 warning unknown-name/],
+    ['exe @f(topic) = 1\nshow "On @topic"', /^2:10 warning unknown-name/],
     ['if true [ let @a = 1 ]\nshow @a', /^2:6 warning unknown-name/],
     ['for @x in [1] => show @x\nshow @x', /^2:6 warning unknown-name/],
     ['show "a" | @uper', /Did you mean @upper\?/],

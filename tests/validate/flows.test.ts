@@ -41,6 +41,11 @@ describe('a label is followed', () => {
       `var @o = { ...{}, ${Array.from({ length: 120 }, (_, n) => `f${n}: 1, `).join('')}k: @key }\nshow @o.k`,
       ['show main:3'],
     ],
+    [
+      'into the mounts of a box',
+      'var @fs = { read: [`./@key:/k`] }\nvar @r = try box { fs: @fs } [ ]',
+      ['the mounts of a box main:3'],
+    ],
     ['through a choice', 'show @key == "k" ? 1 : 2\nif @key [ show 3 ]', ['show main:2']],
     [
       'through a function that is a value',

@@ -11,7 +11,13 @@ import { TOP_LEVEL_KEYWORDS } from './words.ts';
 export const MAX_SYNTAX_ERRORS = 100;
 
 /** Text of several lines in which a line that looks like a statement is none. */
-const QUOTED = String.raw`\x60(?:\\.|[^\x60\\])*\x60(?![\w@])|(?<=[=(\s]):{2,3}\n[^]*?\n:{2,3}|\b(?:js|node|sh|py|cmd)\b[^\n{}]*\{\n[^]*?\n\}`;
+const QUOTED = [
+  /`(?:\\.|[^`\\])*`(?![\w@])/,
+  /(?<=[=(\s]):{2,3}\n[\s\S]*?\n:{2,3}/,
+  /\b(?:js|node|sh|py|cmd)\b[^\n{}]*\{\n[\s\S]*?\n\}/,
+]
+  .map(({ source }) => source)
+  .join('|');
 const SKIPPED = String.raw`(?<skipped>(?:>>|<<).*|"(?:\\.|[^"\\\n])*"|${QUOTED})`;
 const linesLike = (start: string): RegExp =>
   new RegExp(String.raw`^(?<indent>[ \t]*)(?:\x60{3}|${start})|${SKIPPED}`, 'gm');

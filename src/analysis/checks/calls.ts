@@ -8,7 +8,14 @@ import { type Tree, walk } from '../tree.ts';
 import { asksIfPresent, useOf } from './names.ts';
 
 /** How JavaScript, Python and shell code allow for a missing value, where `%` is its name. */
-const ALLOWS_FOR_ABSENCE = String.raw`\b%\s*(?:\?|\|\||&&|[=!]==?|=[^=]|is\b|or\b|:?-[^}\s]*\})|(?:!|\.\.\.|\btypeof |\bnot |\bif\s*\(?|\w\(|-[nz] "?\$\{?)%\b|\w\([^()\n]*,\s*%\s*[,)]|\barguments\b`;
+const ALLOWS_FOR_ABSENCE = [
+  /\b%\s*(?:\?|\|\||&&|[=!]=|=[^=]|is\b|or\b|:?-[^}\s]*\})/,
+  /(?:!|\.\.\.|\btypeof |\bnot |\bif\s*\(?|-[nz] "?\$\{?)%\b/,
+  // It is handed on.
+  /\w\((?:[^()\n]*,\s*)?%\s*[,)]|\barguments\b/,
+]
+  .map(({ source }) => source)
+  .join('|');
 
 function isTested(tree: Tree, variable: Node): boolean {
   const [chain, around] = useOf(tree, variable);

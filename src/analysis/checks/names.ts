@@ -41,6 +41,14 @@ function staysAsText(tree: Tree, variable: Node): boolean {
   return outer?.kind === 'reference' && tree.parentOf(variable)?.kind !== 'call';
 }
 
+/** A plain word in a string or a path, such as `@everyone`, is as likely to be text as a name. */
+function readsAsMention(tree: Tree, variable: Node<'variable'>): boolean {
+  const reference = tree.parentOf(variable);
+  const template = reference?.kind === 'reference' ? tree.parentOf(reference) : undefined;
+  if (template?.kind !== 'template' || !/^[a-z]+$/.test(variable.name)) return false;
+  return template.quote === '"' || tree.parentOf(template)?.kind === 'load';
+}
+
 /** A code for the mistake that the name most likely is, and a hint. */
 function guess(
   { analysis, outline, doubtful }: Subject,
@@ -72,6 +80,7 @@ export const unknownNames: Check = (subject) => {
   if ((mode === 'att' || mode === 'mtt') && !params) return [];
   const variables = new Map(tree.all('variable').map((node) => [node.at, node]));
   const exported = new Set(tree.all('export').flatMap(({ names }) => names.map(({ at }) => at)));
+  const declared = new Set(analysis.declarations.map(({ name }) => name));
   const found: Diagnostic[] = [];
   for (const reference of analysis.references) {
     const { name, start, declaration, isBuiltin, isEarly } = reference;
@@ -91,15 +100,10 @@ export const unknownNames: Check = (subject) => {
     }
     const [code, hint] = found.length < MAX_SUGGESTIONS ? guess(subject, reference, isText) : ['unknown-name'];
     const escaping = isText ? `If that is meant, write \\@${name}` : undefined;
-    found.push(
-      warning(
-        exported.has(start) ? 'unknown-export' : code,
-        reference,
-        `@${name} is not defined${outcome}`,
-        hint ?? escaping,
-        name,
-      ),
-    );
+    const message = `@${name} is not defined${outcome}`;
+    const unknown = warning(exported.has(start) ? 'unknown-export' : code, reference, message, hint ?? escaping, name);
+    const mayBeMeant = variable && !hint && !declared.has(name) && readsAsMention(tree, variable);
+    found.push(mayBeMeant ? { ...unknown, severity: 'note' } : unknown);
   }
   return found;
 };
