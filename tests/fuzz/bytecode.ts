@@ -1,5 +1,4 @@
 // A changed .mldc file with a matching checksum is refused, or runs within its frames, can be stopped, and ends in order.
-import { compile } from '../../compiler/index.ts';
 import { formatError } from '../../src/diagnostics.ts';
 import { decodeProgram } from '../../src/modules/program.ts';
 import type { Chunk } from '../../vm/bytecode/chunk.ts';
@@ -8,7 +7,7 @@ import { encode } from '../../vm/bytecode/encoder.ts';
 import { checksum, HEADER_BYTES } from '../../vm/bytecode/mldc.ts';
 import { eachOperand, OP_NAMES, OPERANDS } from '../../vm/bytecode/opcodes.ts';
 import { boundedFibers } from './bounds.ts';
-import { CORPUS, typedProgram } from './corpus.ts';
+import { CORPUS, compileAny, typedProgram } from './corpus.ts';
 import type { Fuzzer } from './fuzzer.ts';
 import { expectDiagnostic, observe } from './observe.ts';
 import { ROOT, SCRIPT } from './pretend-host.ts';
@@ -19,7 +18,7 @@ const ODD_JSON = [null, true, -1, 0, 1, 0.5, 1e9, '', '0', 'x', [], [null], {}, 
 
 function anyChunk(random: Random): Chunk {
   try {
-    return compile(random.oneIn(4) ? { text: typedProgram(random, 4), mode: 'strict' } : random.pick(CORPUS));
+    return compileAny(random.oneIn(4) ? { text: typedProgram(random, 4), mode: 'strict' } : random.pick(CORPUS));
   } catch {
     // Some of the corpus shows syntax errors.
     return anyChunk(random);

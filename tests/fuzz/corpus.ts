@@ -1,7 +1,9 @@
-// What the fuzzers start from: the language tests, the examples in spec/, and generated programs.
+// What the fuzzers start from: the language tests, the examples in spec/, the shipped machines, and generated programs.
 import { readFileSync } from 'node:fs';
 import { globSync } from 'tinyglobby';
-import type { Source } from '../../vm/bytecode/chunk.ts';
+import { compile } from '../../compiler/index.ts';
+import { compileMachine } from '../../compiler/mklang/index.ts';
+import type { Chunk, Source } from '../../vm/bytecode/chunk.ts';
 import { FORMS, programOf, SECRETS } from '../security/programs.ts';
 import type { Random } from './random.ts';
 
@@ -19,7 +21,11 @@ export const CORPUS: Source[] = [
   ...textsOf('tests/language/**/*.md').map((text): Source => ({ text, mode: 'markdown' })),
   ...textsOf('tests/language/**/*.att').map((text): Source => ({ text, mode: 'att' })),
   ...textsOf('tests/language/**/*.mtt').map((text): Source => ({ text, mode: 'mtt' })),
+  ...textsOf('library/**/*.mkl').map((text): Source => ({ text, mode: 'mklang' })),
 ];
+
+export const compileAny = (source: Source, optimise = true): Chunk =>
+  (source.mode === 'mklang' ? compileMachine : compile)(source, { optimise });
 
 /** A program in which every operand has the type that its place calls for. */
 export function typedProgram(random: Random, steps = 14): string {

@@ -1,10 +1,10 @@
 // Any text has one parse or one diagnostic. What compiles passes the verifier, and runs with no internal error.
 import assert from 'node:assert';
-import { compile } from '../../compiler/index.ts';
+import { analyze } from '../../src/analysis/index.ts';
 import type { Chunk, Source } from '../../vm/bytecode/chunk.ts';
 import { verify } from '../../vm/bytecode/verifier.ts';
 import type { MlldError } from '../../vm/errors.ts';
-import { CORPUS, untypedProgram } from './corpus.ts';
+import { CORPUS, compileAny, untypedProgram } from './corpus.ts';
 import type { Fuzzer } from './fuzzer.ts';
 import { expectDiagnostic, observe } from './observe.ts';
 import type { Random } from './random.ts';
@@ -85,13 +85,18 @@ export const sources: Fuzzer = (random) => {
   return {
     description: `${source.mode}:\n${source.text}`,
     async check() {
+      const { diagnostics } = analyze(source);
       let chunk: Chunk;
       try {
-        chunk = compile(source, { optimise: !random.oneIn(4) });
+        chunk = compileAny(source, !random.oneIn(4));
       } catch (error) {
         expectDiagnostic(error);
         const { offset } = (error as MlldError).trace[0] ?? {};
         assert(offset >= 0 && offset <= source.text.length, 'the diagnostic has no place in the source');
+        assert(
+          diagnostics.some(({ severity }) => severity === 'error'),
+          'the analysis passes what the compiler refuses',
+        );
         return 'refused';
       }
       verify(chunk);
