@@ -39,6 +39,11 @@ describe('is refused', () => {
       { source: 'run sh { trap "" PIPE; while :; do yes >&2; done }' },
       'printed more than',
     ],
+    [
+      'JavaScript that prints without end',
+      { source: 'run js { for (;;) console.log("x".repeat(1e6)) }' },
+      'printed more than',
+    ],
     ['a file without end', { source: 'show </dev/zero>' }, 'larger than'],
     [
       'a value that grows without end',

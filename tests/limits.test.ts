@@ -4,11 +4,14 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { compile } from '../compiler/index.ts';
 import * as ofScripts from '../compiler/limits.ts';
+import { readMapping } from '../compiler/mklang/yaml.ts';
 import { parseDocument } from '../compiler/mlld/syntax/document.ts';
 import { SourceReader } from '../compiler/mlld/syntax/parser.ts';
 import { readText } from '../src/host/files.ts';
+import { readAll } from '../src/host/input.ts';
 import { parseYaml } from '../vm/builtins/parsers.ts';
 import { parseFrontmatter } from '../vm/bytecode/frontmatter.ts';
+import { MAX_GUARD_TRIES } from '../vm/gate/inspection.ts';
 import * as ofRuns from '../vm/limits.ts';
 import { writable } from '../vm/values/size.ts';
 import { project } from './support/project.ts';
@@ -40,6 +43,11 @@ describe('a script', () => {
 
   for (const mode of ['markdown', 'att'])
     boundary(`of ${mode}`, MAX_SOURCE_LENGTH, (n) => compiled('x'.repeat(n), mode), /limit is 8388608/);
+
+  const machine = (n) => readMapping('a: 1\n#'.padEnd(n), 'A machine');
+  boundary('of mklang', MAX_SOURCE_LENGTH, machine, /limit is 8388608/);
+  test('of mklang that nests past the stack is refused in words', () =>
+    expect(() => readMapping(`a: ${nested(5000, '[', '', ']')}`, 'A machine')).toThrow('nested more than 200 deep'));
 
   const afterTokens = (tokens, text) => parseDocument(text, true, Object.assign(new SourceReader(text), { tokens }));
   boundary('in tokens', MAX_TOKENS, (n) => afterTokens(n - 4, 'show 1\nshow 2'), /more than 2000000 words/);
@@ -128,6 +136,13 @@ describe('an array', () => {
     expect(ran(`exe @f(a, b) = 1\nshow foreach @f(${of(1e5)}, ${of(1e5)})`)).rejects.toThrow(TOO_LARGE));
 });
 
+test('standard input', async () => {
+  const mebibyte = Buffer.alloc(2 ** 20, 'x');
+  const pieces = Array(limits.MAX_DATA_LENGTH / mebibyte.length).fill(mebibyte);
+  expect((await readAll(pieces)).length).toBe(limits.MAX_DATA_LENGTH);
+  await expect(readAll([...pieces, Buffer.from('x')])).rejects.toThrow('Standard input is larger than');
+});
+
 describe('data', () => {
   const { MAX_DATA_DEPTH, MAX_PARTS } = limits;
   const deep = (name, n) =>
@@ -186,6 +201,20 @@ describe('calls', () => {
 
   const timed = (n) => ran(`${down('(@f(@n - 1) with { timeout: 1h })')}\nshow @f(${n + 1})`, { recursionDepth: 9999 });
   boundary('on fibers', limits.MAX_FIBER_DEPTH, timed, 'more than 1000 levels');
+});
+
+describe('retries', () => {
+  const ASK = 'exe @ask(x, times) = when [ @mx.try <= @times => retry; * => @x ]';
+  boundary('in a row', limits.MAX_RETRIES_IN_A_ROW, (n) => ran(`${ASK}\nshow "x" | @upper | @ask(${n})`), 'max 10');
+
+  const guard = (n) => `guard after op:named:f = when [ @mx.guard.try < ${n} => retry "again"; * => allow ]`;
+  boundary('by a guard', MAX_GUARD_TRIES, (n) => ran(`${guard(n)}\nexe @f() = "x"\nshow @f()`), 'limit exceeded (3)');
+});
+
+test('a trail and a trace are cut short', async () => {
+  const chain = (last) => `exe @f0() = ${last}\n${times(40, (at) => `exe @f${at + 1}() = @f${at}()`)}`;
+  expect(await ran(`${chain('1')}\nshow @f40().mx.tools.length`)).toBe(`${limits.MAX_TRAIL}\n`);
+  expect((await run(`${chain('@missing')}\nshow @f40()`)).error.trace.length).toBe(limits.MAX_TRACE);
 });
 
 test('docs/limits.md gives the value of each limit that it names', () => {

@@ -1,7 +1,7 @@
 // Reads YAML 1.1 into a tree that keeps the order of keys and where each was written.
 import { type Document, isAlias, isMap, isScalar, isSeq, type Node, parseDocument, type Scalar } from 'yaml';
 import { syntaxError } from '../errors.ts';
-import { MAX_NESTING } from '../limits.ts';
+import { MAX_NESTING, MAX_SOURCE_LENGTH } from '../limits.ts';
 
 /** A number that a JavaScript number would print differently: a whole float, or a very large integer. */
 export class Numeral {
@@ -36,6 +36,8 @@ export class Mapping extends Map<string, Yaml> {
 /** Aliases of aliases can make a few lines stand for billions of values. */
 const MAX_VALUES = 1_000_000;
 
+const TOO_DEEP = `The YAML is nested more than ${MAX_NESTING} deep`;
+
 const NULL = /^(?:~|null|Null|NULL|)$/;
 const TRUE = /^(?:yes|Yes|YES|true|True|TRUE|on|On|ON)$/;
 const FALSE = /^(?:no|No|NO|false|False|FALSE|off|Off|OFF)$/;
@@ -62,15 +64,18 @@ const startOf = (node: unknown): number | undefined => (node as Node | null)?.ra
 
 class Reader {
   private values = 0;
+  /** The library searches the whole document for an anchor, each time that it is asked. */
+  private readonly targets = new Map<unknown, unknown>();
 
   constructor(private readonly document: Document) {}
 
   read(node: unknown, depth: number): Yaml {
     const at = startOf(node) ?? 0;
     if (++this.values > MAX_VALUES) throw syntaxError(`The YAML has more than ${MAX_VALUES} values`, at);
-    if (depth > MAX_NESTING) throw syntaxError(`The YAML is nested more than ${MAX_NESTING} deep`, at);
+    if (depth > MAX_NESTING) throw syntaxError(TOO_DEEP, at);
     if (isAlias(node)) {
-      const target = node.resolve(this.document);
+      const target = this.targets.get(node) ?? node.resolve(this.document);
+      this.targets.set(node, target);
       if (!target) throw syntaxError(`There is no anchor &${node.source} before this alias`, at);
       return this.read(target, depth + 1);
     }
@@ -116,9 +121,12 @@ function merge(mapping: Mapping, sources: Yaml, at: number): void {
 
 /** Throws a syntax error unless the text is one YAML mapping. `what` names it in that error. */
 export function readMapping(text: string, what: string): Mapping {
+  if (text.length > MAX_SOURCE_LENGTH)
+    throw syntaxError(`This file has ${text.length} characters, and the limit is ${MAX_SOURCE_LENGTH}`, 0);
   const document = parseDocument(text, { schema: 'failsafe', prettyErrors: false });
   const [error] = document.errors;
   if (error?.code === 'MULTIPLE_DOCS') throw syntaxError(`${what} is one YAML document`, error.pos[0]);
+  if (error?.code === 'RESOURCE_EXHAUSTION') throw syntaxError(TOO_DEEP, error.pos[0]);
   if (error) throw syntaxError(`Invalid YAML: ${error.message}`, error.pos[0]);
   const root = new Reader(document).read(document.contents, 0);
   if (root instanceof Mapping) return root;

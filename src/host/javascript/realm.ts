@@ -4,6 +4,7 @@ import { format, types } from 'node:util';
 import vm from 'node:vm';
 import { threadId } from 'node:worker_threads';
 import type { Effects, Snippet, Wire } from '../../../vm/host.ts';
+import { MAX_TEXT_LENGTH } from '../../../vm/limits.ts';
 import type { Failure, Job, Program, Settled } from './messages.ts';
 import { isPlainData, textualPrototype, toWire, withText } from './values.ts';
 
@@ -33,6 +34,8 @@ export class Transcript {
   constructor(private readonly onOutput?: (text: string) => void) {}
 
   write(stream: 'stdout' | 'stderr', text: string): void {
+    if (this[stream].length + text.length > MAX_TEXT_LENGTH)
+      throw new RangeError(`The code printed more than ${MAX_TEXT_LENGTH} characters`);
     this[stream] += text;
     if (stream === 'stdout' && text !== '') this.onOutput?.(text);
   }
