@@ -22,6 +22,7 @@ describe('is refused', () => {
     ['an array that doubles', { source: doubled('[1]', '@v.concat(@v)') }, 'array would be too large'],
     ['showing an array that holds itself twice over', { source: `${SHARED}\nshow @a` }, 'value is too large'],
     ['sending it to Python', { source: `${SHARED}\nexe @f(x) = py { pass }\n@f(@a)` }, 'value is too large'],
+    ['metadata of metadata, on and on', { source: `show "x"${'.mx'.repeat(99)}` }, 'too large'],
     ['a loop in mlld', { source: 'loop(endless) [ continue 1 ]', flags }, 'timed out'],
     ['a loop in JavaScript', { source: 'run js { for (;;); }', flags }, 'timed out'],
     ['a pattern that backtracks', { source: `show "${'a'.repeat(60)}!".match(/^(a+)+$/)`, flags }, 'timed out'],

@@ -51,7 +51,7 @@ describe('a script', () => {
 
   const afterTokens = (tokens, text) => parseDocument(text, true, Object.assign(new SourceReader(text), { tokens }));
   boundary('in tokens', MAX_TOKENS, (n) => afterTokens(n - 4, 'show 1\nshow 2'), /more than 2000000 words/);
-  boundary('in interpolations', MAX_TOKENS, (n) => afterTokens(n - 4, 'show "@a @b"'), /more than 2000000 words/);
+  boundary('in interpolations', MAX_TOKENS, (n) => afterTokens(n - 12, 'show "@a @b"'), /more than 2000000 words/);
 
   // The statement is the first level.
   for (const [open, close] of [

@@ -29,14 +29,17 @@ function typeFact({ value }: Labelled): string {
   return typeof dataOf(value) === 'string' ? 'text' : typeOf(value);
 }
 
-const tokenEstimate = ({ value }: Labelled): number => Math.ceil(textOf(value).length / CHARACTERS_PER_TOKEN);
+/** `text` is `textOf`, unless the text is already known. */
+type ValueFact = (subject: Labelled, text: typeof textOf) => Data;
 
-const VALUE_FACTS: Readonly<Record<string, (subject: Labelled) => Data>> = {
+const tokenEstimate: ValueFact = ({ value }, text) => Math.ceil(text(value).length / CHARACTERS_PER_TOKEN);
+
+const VALUE_FACTS: Readonly<Record<string, ValueFact>> = {
   type: typeFact,
-  text: ({ value }) => textOf(value),
-  length: ({ value }) => {
+  text: ({ value }, text) => text(value),
+  length: ({ value }, text) => {
     const data = dataOf(value);
-    return Array.isArray(data) ? data.length : textOf(value).length;
+    return Array.isArray(data) ? data.length : text(value).length;
   },
   tokens: tokenEstimate,
   tokest: tokenEstimate,
@@ -54,7 +57,7 @@ const CONTAINER_FACTS: Readonly<Record<string, (table: LabelTable, subject: Labe
     ),
 };
 
-export function readMeta(table: LabelTable, subject: Labelled, key: string): Labelled {
+export function readMeta(table: LabelTable, subject: Labelled, key: string, text = textOf): Labelled {
   const { value, label } = subject;
   if (Object.hasOwn(LABEL_FACTS, key)) return unlabelled(LABEL_FACTS[key](table, label));
   const facts = value instanceof Box ? value.origin?.facts : undefined;
@@ -68,14 +71,15 @@ export function readMeta(table: LabelTable, subject: Labelled, key: string): Lab
   if (Object.hasOwn(CONTAINER_FACTS, key) && isContainer(data)) {
     return covered(table, surfaceLabel(table, value, label), CONTAINER_FACTS[key](table, subject));
   }
-  const fact = Object.hasOwn(VALUE_FACTS, key) ? VALUE_FACTS[key](subject) : undefined;
+  const fact = Object.hasOwn(VALUE_FACTS, key) ? VALUE_FACTS[key](subject, text) : undefined;
   return { value: fact ?? null, label: table.join(label, 0) };
 }
 
 export function readAllMeta(table: LabelTable, subject: Labelled): Labelled {
   const facts = subject.value instanceof Box ? subject.value.origin?.facts : undefined;
   const keys = [...Object.keys({ ...LABEL_FACTS, ...VALUE_FACTS, ...facts }), 'data', 'keys'];
-  const entries = keys.map((key) => [key, readMeta(table, subject, key)] as const);
+  const text = textOf(subject.value);
+  const entries = keys.map((key) => [key, readMeta(table, subject, key, () => text)] as const);
   return objectOf(
     table,
     entries.filter(([, { value }]) => value !== null),

@@ -26,8 +26,8 @@ export function enterNesting(reader: Reader, at: number): void {
   if (++reader.depth > MAX_NESTING) throw pastLimit(`this is nested more than ${MAX_NESTING} levels deep`, at);
 }
 
-export function countToken(reader: Reader, at: number): void {
-  if (++reader.tokens <= MAX_TOKENS) return;
+export function countToken(reader: Reader, at: number, weight = 1): void {
+  if ((reader.tokens += weight) <= MAX_TOKENS) return;
   throw pastLimit(`this script has more than ${MAX_TOKENS} words and marks`, at, LOAD_IT);
 }
 

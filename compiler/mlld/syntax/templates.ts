@@ -21,6 +21,9 @@ export interface Style {
   isOneLine?: boolean;
 }
 
+/** It compiles to as much code as this many tokens do. */
+const TOKENS_IN_AN_INTERPOLATION = 5;
+
 const PUNCTUATION = '@\\[]{}"\'$`';
 const ALL_ESCAPES = `${PUNCTUATION}ntr0.`;
 const CONTROL: Readonly<Record<string, string>> = { n: '\n', t: '\t', r: '\r', 0: '\0' };
@@ -107,7 +110,7 @@ class TemplateScanner {
   }
 
   private add({ node: part, end }: Scanned): true {
-    countToken(this.reader, this.at);
+    countToken(this.reader, this.at, TOKENS_IN_AN_INTERPOLATION);
     this.flush().push(part);
     this.at = end;
     return true;
