@@ -58,6 +58,13 @@ test('a fiber that cannot even unwind ends its run, and not the process', async 
   expect((await observe(chunk)).error.code).toBe('INTERNAL');
 });
 
+test('a retry that jumps to itself is stopped', async () => {
+  const chunk = chunkOf('exe @again(x) = when [ * => retry ]\nshow "x" | @again');
+  const retry = chunk.code.findIndex((word, pc) => word === Op.Retry && chunk.code[pc + 3] === Op.Jump);
+  chunk.code[retry + 4] = retry;
+  expect((await observe(chunk)).error.code).toBe('BAD_BYTECODE');
+});
+
 test('code that cannot be reached may leave registers unused', () => {
   expect(() => verify(chunkOf('bail\nshow [@a, @b, @c, @d, @e, @f, @g, @h, @i]'))).not.toThrow();
 });

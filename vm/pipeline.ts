@@ -63,6 +63,8 @@ export class Pipeline extends Context {
   /** Notes that the current stage wants the one before it run again. */
   retry(hint: Labelled): void {
     const asker = this.stage;
+    if (asker < 0)
+      throw new MlldError('BAD_BYTECODE', 'A retry went back past the start of its pipeline', { fatal: true });
     const episode = this.episodeAskedBy(asker) ?? { asker, attempts: [], isOpen: true };
     if (episode.attempts.length === 0) this.episodes = [...this.episodes, episode];
     const inAll = this.episodes.reduce((sum, each) => sum + (each.asker === asker ? each.attempts.length : 0), 0);
