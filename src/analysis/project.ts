@@ -1,4 +1,5 @@
 // Analyses files together with what they import. It reads what is on this machine, and never the network.
+
 import { basename, dirname } from 'node:path';
 import type { Chunk, Dependency, Source } from '../../vm/bytecode/chunk.ts';
 import { MlldError } from '../../vm/errors.ts';
@@ -8,8 +9,8 @@ import { isUrl } from '../../vm/loading/network.ts';
 import { KEY_VARIABLES } from '../../vm/models/effects.ts';
 import { findProjectRoot } from '../host/files.ts';
 import { builtFile } from '../installation.ts';
+import { DISK, type FileTree } from '../modules/file-tree.ts';
 import { Imports } from '../modules/imports.ts';
-import { DISK, type FileTree } from '../modules/resolve.ts';
 import { modeOf, sourceOf } from '../modules/sources.ts';
 import { type Analysis, type Diagnostic, sorted } from './analysis.ts';
 import { argumentCounts } from './checks/calls.ts';

@@ -1,4 +1,5 @@
 // What could be written at the cursor. The statement there is often half typed, so its text decides what is wanted.
+
 import { dirname, join, resolve } from 'node:path';
 import { type CompletionItem, CompletionItemKind as Kind } from 'vscode-languageserver';
 import { LANGUAGES } from '../../compiler/mlld/syntax/code-blocks.ts';
@@ -7,7 +8,7 @@ import { TOP_LEVEL_KEYWORDS } from '../../compiler/mlld/syntax/words.ts';
 import { type Linked, reachableFrom } from '../analysis/linked.ts';
 import { USUAL_CLASSES, USUAL_LABELS } from '../analysis/vocabulary.ts';
 import { findProjectRoot, namesIn, statOf } from '../host/files.ts';
-import { SHIPPED } from '../modules/resolve.ts';
+import { SHIPPED } from '../modules/shipped.ts';
 import { exportsOf, itemsOf, membersOf, namesInScope } from './candidates.ts';
 
 export interface Cursor {

@@ -1,4 +1,5 @@
 // What the name under the cursor stands for.
+
 import { basename, isAbsolute } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { type DocumentHighlight, DocumentHighlightKind, type Location } from 'vscode-languageserver';
@@ -7,7 +8,7 @@ import type { Declaration, Range } from '../analysis/analysis.ts';
 import { declarationOf, type Linked, type Origin, originOf } from '../analysis/linked.ts';
 import { rangeAt } from '../analysis/places.ts';
 import { builtFile } from '../installation.ts';
-import { SHIPPED } from '../modules/resolve.ts';
+import { SHIPPED } from '../modules/shipped.ts';
 import { Positions } from './workspace.ts';
 
 export interface Name extends Range {

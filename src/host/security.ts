@@ -1,6 +1,6 @@
 // The Host that keeps the ledger, hands out credentials and signs. A script that needs none of it loads only this file.
 import type { Channel, EffectKind, Host, Reply, Request } from '../../vm/host.ts';
-import { andThen, type Later } from './security/later.ts';
+import { andThen, type Later } from './later.ts';
 import { isWorthRecording, ledgerFolder, statOfLedger } from './security/recording.ts';
 import type { Security } from './security/service.ts';
 

@@ -3,7 +3,7 @@ import type { Request } from '../../vm/host.ts';
 import type { CheckpointRequest, CheckpointStore, StoreOptions } from '../checkpoints/store.ts';
 import { usageError } from '../cli/arguments.ts';
 import { findProjectRoot } from '../host/files.ts';
-import { andThen, type Later } from '../host/security/later.ts';
+import { andThen, type Later } from '../host/later.ts';
 import type { ExecutionOptions } from '../run.ts';
 import { intercepting, type Job, type RunFeature } from './feature.ts';
 

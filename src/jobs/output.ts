@@ -5,7 +5,7 @@ import type { Channel, Host } from '../../vm/host.ts';
 import { withFinalNewline } from '../../vm/values/text.ts';
 import { usageError } from '../cli/arguments.ts';
 import { realPathOf, statOf } from '../host/files.ts';
-import { andThen } from '../host/security/later.ts';
+import { andThen } from '../host/later.ts';
 import type { ExecutionOptions } from '../run.ts';
 import { endingWith, intercepting, type RunFeature } from './feature.ts';
 import { Transcript } from './structured.ts';

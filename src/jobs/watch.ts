@@ -9,7 +9,7 @@ import { report } from '../cli/report.ts';
 import { loadScript } from '../cli/script.ts';
 import { PIPE_CLOSED, type Terminal } from '../cli/terminal.ts';
 import { fileError, statOf } from '../host/files.ts';
-import { andThen } from '../host/security/later.ts';
+import { andThen } from '../host/later.ts';
 import { intercepting, type RunFeature } from './feature.ts';
 import { onSignals, runJob } from './runner.ts';
 

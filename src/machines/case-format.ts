@@ -3,7 +3,7 @@ import { type Finding, mappingIn } from '../../compiler/mklang/machine.ts';
 import { atLeast, FLAG, keyFindings, MAP, MAPS, NAME, oneOf, type Rules, TEXT } from '../../compiler/mklang/shape.ts';
 import { Mapping, type Yaml } from '../../compiler/mklang/yaml.ts';
 import { REACTIONS, type Settings, TOOL_EFFECTS, type ToolEffect } from '../../vm/machines/settings.ts';
-import { scriptedHooks, scriptedTools, valueIn } from './script.ts';
+import { scriptedHooks, scriptedTools, valueIn } from './scripted.ts';
 
 type Rule = Rules[string];
 

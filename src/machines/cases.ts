@@ -20,7 +20,7 @@ import { readSource } from '../modules/sources.ts';
 import type { TestRunner, Session as TestSession, Verdict } from '../testing/verdict.ts';
 import { CASE, caseFindings, SCENARIO, SCENARIOS, settingsOf } from './case-format.ts';
 import { catalogueOf, machineNamed } from './catalogue.ts';
-import { ScriptedHost, valueIn } from './script.ts';
+import { ScriptedHost, valueIn } from './scripted.ts';
 
 type Compiled = Imported & { kind: 'module' };
 

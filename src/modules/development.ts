@@ -1,10 +1,12 @@
 // Modules that are still being written. They stand in for the published ones of the same name.
+
 import { join, resolve } from 'node:path';
 import { parseFrontmatter } from '../../vm/bytecode/frontmatter.ts';
 import { isDict } from '../../vm/values/value.ts';
 import { expandHome } from '../host/files.ts';
 import type { Config } from './config.ts';
-import { firstThat, isModuleFile, type SlowTree } from './resolve.ts';
+import { firstThat, type SlowTree } from './file-tree.ts';
+import { isModuleFile } from './sources.ts';
 
 export const developmentFolder = (root: string, config: Config): string =>
   resolve(root, expandHome(config['dev.localModulesPath'] ?? 'llm/modules'));

@@ -1,4 +1,5 @@
 // Answers one run's imports. A script that imports only files loads nothing beyond this.
+
 import { basename, dirname, resolve } from 'node:path';
 import type { Reply, Request } from '../../vm/host.ts';
 import { isReference } from '../../vm/loading/import-types.ts';
@@ -6,8 +7,10 @@ import { isUrl } from '../../vm/loading/network.ts';
 import { expandHome } from '../host/files.ts';
 import { builtFile } from '../installation.ts';
 import type { Compiler } from './cache.ts';
-import { DISK, FileImporter, SHIPPED, type SlowTree } from './resolve.ts';
+import { FileImporter } from './file-importer.ts';
+import { DISK, type SlowTree } from './file-tree.ts';
 import type { Resolver } from './resolver.ts';
+import { SHIPPED, STANDARD_MACHINES } from './shipped.ts';
 import { readSource } from './sources.ts';
 
 export interface ImportOptions {
@@ -18,9 +21,6 @@ export interface ImportOptions {
   /** Where local files are, if not on the disk. */
   tree?: SlowTree;
 }
-
-/** Before the name of a machine, which is found as a `call` would find it. */
-const STANDARD_MACHINES = '@mlld/machines/';
 
 export class Imports {
   private loadingResolver: Promise<Resolver> | undefined;

@@ -1,8 +1,9 @@
 // A downloaded module's files, as imports see them: in memory, where they were checked, under the module's name.
+
 import { basename } from 'node:path';
 import { fileError, textOfBytes } from '../host/files.ts';
+import type { FileTree } from './file-tree.ts';
 import type { Installed } from './installer.ts';
-import type { FileTree } from './resolve.ts';
 import { guessMode } from './sources.ts';
 
 const KNOWN_ENDING = /(?:\.ml?ld)?\.md$|\.(?:ml?ld|json|[am]tt)$/i;

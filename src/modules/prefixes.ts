@@ -1,4 +1,5 @@
 // The prefixes of mlld-config.json, each of which sends references such as `@corp/x` to a resolver.
+
 import { resolve } from 'node:path';
 import { fromData, MlldError } from '../../vm/errors.ts';
 import { expandHome } from '../host/files.ts';
@@ -6,7 +7,7 @@ import type { HttpOptions } from '../host/http.ts';
 import { configFile, type Fields, fieldsOf, readConfig, userConfigFolder } from './config.ts';
 import { githubApi, githubFiles, REGISTRY_BRANCH, withoutSlash } from './registry/addresses.ts';
 import { addressIn, staysInside } from './registry/client.ts';
-import { githubToken } from './registry/token.ts';
+import { githubToken } from './registry/login.ts';
 
 const ENTRY = { prefix: 'text', resolver: 'text', priority: 'count', config: 'object' } as const;
 

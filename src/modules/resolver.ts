@@ -1,4 +1,5 @@
 // Imports and loads that name no file: URLs, development modules, prefixes and the registry.
+
 import { dirname, join } from 'node:path';
 import type { ImportSpec } from '../../vm/bytecode/operands.ts';
 import { fromData, MlldError } from '../../vm/errors.ts';
@@ -9,12 +10,14 @@ import { parseAddress, request, type Send, successful, textOfResponse } from '..
 import { contentOf } from '../host/loads.ts';
 import { developmentFolder, findInDevelopment } from './development.ts';
 import { Errands } from './errands.ts';
+import { FileImporter } from './file-importer.ts';
+import { DISK, firstThat } from './file-tree.ts';
 import type { ImportOptions } from './imports.ts';
 import { type Installed, Installer } from './installer.ts';
 import { ModuleTree } from './module-tree.ts';
 import { EXTENSIONS, type Prefix, pathUnder, type Site } from './prefixes.ts';
 import { readLogin } from './registry/login.ts';
-import { DISK, FileImporter, firstThat, isModuleFile } from './resolve.ts';
+import { isModuleFile } from './sources.ts';
 import { limited, limitsOf, UrlImporter } from './urls.ts';
 
 /** The module and version that a path such as `@a/b@1.0.0/index.mld` is in. */

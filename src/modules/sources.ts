@@ -1,6 +1,8 @@
 import type { Source, SourceMode } from '../../vm/bytecode/chunk.ts';
 import { readText } from '../host/files.ts';
 
+export const isModuleFile = (path: string): boolean => /\.(?:md|ml?ld|mkl)$/i.test(path);
+
 export function modeOf(path: string): SourceMode {
   const extension = /\.(mld|att|mtt|mkl)$/i.exec(path)?.[1].toLowerCase();
   if (extension === 'mkl') return 'mklang';

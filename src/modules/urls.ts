@@ -12,8 +12,7 @@ import { compileAfresh } from './cache.ts';
 import type { Config } from './config.ts';
 import { hashOf } from './hashes.ts';
 import type { ImportOptions } from './imports.ts';
-import { isModuleFile } from './resolve.ts';
-import { modeOf, sourceOf } from './sources.ts';
+import { isModuleFile, modeOf, sourceOf } from './sources.ts';
 
 const DEFAULT_MAX_AGE_MS = 5 * 60_000;
 

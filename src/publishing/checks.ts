@@ -1,4 +1,5 @@
 // What must hold of a module's code before anyone else is given it.
+
 import { dirname, join, relative } from 'node:path';
 import { MlldError, type Place } from '../../vm/errors.ts';
 import { isError } from '../analysis/analysis.ts';
@@ -8,7 +9,7 @@ import { FileLabels } from '../host/security/file-labels.ts';
 import { MemoryLedger } from '../host/security/memory-ledger.ts';
 import { isWorthRecording } from '../host/security/recording.ts';
 import { parseReference, type Reference } from '../modules/registry/references.ts';
-import { SHIPPED } from '../modules/resolve.ts';
+import { SHIPPED } from '../modules/shipped.ts';
 import { readSource } from '../modules/sources.ts';
 import { type LocalModule, MODULE_FILE } from './local-module.ts';
 

@@ -7,7 +7,7 @@ import { MlldError } from '../../vm/errors.ts';
 import type { Channel, EffectKind, Host, Reply, Request } from '../../vm/host.ts';
 import { type LabelId, LabelTable } from '../../vm/labels/table.ts';
 import { fileError, findProjectRoot, realPathOf, statOf } from '../host/files.ts';
-import type { Later } from '../host/security/later.ts';
+import type { Later } from '../host/later.ts';
 import { endingWith, intercepting } from '../jobs/feature.ts';
 import type { Program } from '../modules/program.ts';
 import type { ExecutionOptions } from '../run.ts';

@@ -1,7 +1,7 @@
 // The options that add a feature to a run. Each is the one that the command's flags use.
 import { dirname, resolve } from 'node:path';
 import type { Imported } from '../../vm/host.ts';
-import { andThen, type Later } from '../host/security/later.ts';
+import { andThen, type Later } from '../host/later.ts';
 import { storingCheckpoints } from '../jobs/durability.ts';
 import { pathOfSupplied, supplying } from '../jobs/injection.ts';
 import { traceLine, tracing } from '../jobs/trace.ts';

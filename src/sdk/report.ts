@@ -3,7 +3,7 @@ import type { Channel, Host, Reply, Request } from '../../vm/host.ts';
 import type { LabelTable } from '../../vm/labels/table.ts';
 import type { Module } from '../../vm/module.ts';
 import { dataOf } from '../../vm/values/value.ts';
-import { andThen, type Later } from '../host/security/later.ts';
+import { andThen, type Later } from '../host/later.ts';
 import {
   effectOf,
   exportedNames,

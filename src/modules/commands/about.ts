@@ -1,4 +1,5 @@
 // `mlld info` and `mlld docs`.
+
 import { textOf } from '../../../vm/values/text.ts';
 import { type Data, isDict } from '../../../vm/values/value.ts';
 import { refuseStrays } from '../../cli/actions.ts';
@@ -6,7 +7,8 @@ import { type Arguments, usageError } from '../../cli/arguments.ts';
 import type { Command } from '../../cli/command.ts';
 import { textOfBytes } from '../../host/files.ts';
 import { send } from '../../host/http.ts';
-import { columns, FORMAT_FLAG, installerHere, say } from './project.ts';
+import { columns, FORMAT_FLAG, say } from './printing.ts';
+import { installerHere } from './project.ts';
 
 /** The fields of a registry entry that are shown, with their headings. */
 const SHOWN: Readonly<Record<string, string>> = {

@@ -1,4 +1,5 @@
 // `mlld install` and `mlld update`.
+
 import { basename, relative } from 'node:path';
 import { MlldError } from '../../../vm/errors.ts';
 import type { Request } from '../../../vm/host.ts';
@@ -14,10 +15,11 @@ import type { Installed, Installer, Wish } from '../installer.ts';
 import { changeLock, type LockEntry, readLock } from '../lock-file.ts';
 import { settleImports } from '../program.ts';
 import { folderForModule } from '../registry/places.ts';
-import { SHIPPED } from '../resolve.ts';
 import type { Resolver } from '../resolver.ts';
+import { SHIPPED } from '../shipped.ts';
 import { readStored } from '../store.ts';
-import { lockedModules, say } from './project.ts';
+import { say } from './printing.ts';
+import { lockedModules } from './project.ts';
 import { unpack } from './unpack.ts';
 
 const titleOf = (name: string, version?: string): string => (version ? `${name}@${version}` : name);

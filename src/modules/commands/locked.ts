@@ -1,4 +1,5 @@
 // `mlld ls`, `mlld outdated` and `mlld clean`.
+
 import { rmSync } from 'node:fs';
 import { MlldError } from '../../../vm/errors.ts';
 import { refuseStrays } from '../../cli/actions.ts';
@@ -10,7 +11,8 @@ import { changeLock } from '../lock-file.ts';
 import { isNewer, isVersion } from '../registry/references.ts';
 import { readStored, removeStored, sizeOf } from '../store.ts';
 import { urlCacheFolder } from '../urls.ts';
-import { FORMAT_FLAG, installerHere, type Locked, lockedModules, say, sayRecords } from './project.ts';
+import { FORMAT_FLAG, say, sayRecords } from './printing.ts';
+import { installerHere, type Locked, lockedModules } from './project.ts';
 
 const NONE = 'No modules are installed.';
 

@@ -1,4 +1,5 @@
 // A registry is static files: an index, a file for each version, and the sources that those point to.
+
 import { parseJson } from '../../../vm/builtins/parsers.ts';
 import { fromData, MlldError } from '../../../vm/errors.ts';
 import { type Dict, getKey, isDict } from '../../../vm/values/value.ts';
@@ -16,8 +17,8 @@ import { fieldsOf } from '../config.ts';
 import { bareHash, hashOf, hashOfFiles } from '../hashes.ts';
 import type { Contents } from '../store.ts';
 import { githubFiles, withoutSlash } from './addresses.ts';
+import { githubToken } from './login.ts';
 import { highestOf, isTag, isVersion, type Reference } from './references.ts';
-import { githubToken } from './token.ts';
 
 export const MAX_FILES = 500;
 export const MAX_MODULE_BYTES = 64 * 1024 * 1024;

@@ -34,3 +34,7 @@ export function readLogin(env: NodeJS.ProcessEnv): Login | undefined {
 export function saveLogin(login: Login, env: NodeJS.ProcessEnv): void {
   writeAtomically(loginFile(env), `${JSON.stringify(login, null, 2)}\n`, 0o600);
 }
+
+/** What reads a private repository. */
+export const githubToken = (env: NodeJS.ProcessEnv): string | undefined =>
+  readLogin(env)?.token ?? (env.MLLD_GITHUB_TOKEN || env.GITHUB_TOKEN || undefined);

@@ -1,14 +1,15 @@
 // The Host that keeps a run's files in a FileSystem. Commands and code still see the disk.
+
 import { basename, dirname, join, relative } from 'node:path';
 import type { Channel, FileContent, Host, Reply, Request } from '../../../vm/host.ts';
 import { isProof } from '../../../vm/labels/names.ts';
 import { picomatch } from '../../../vm/libraries.ts';
 import { expandHome, ROOT_MARKERS, statOf } from '../../host/files.ts';
+import type { Later } from '../../host/later.ts';
 import { contentOf, splitGlob } from '../../host/loads.ts';
-import type { Later } from '../../host/security/later.ts';
 import { isWorthRecording } from '../../host/security/recording.ts';
 import { configFile, configIn } from '../../modules/config.ts';
-import type { SlowTree } from '../../modules/resolve.ts';
+import type { SlowTree } from '../../modules/file-tree.ts';
 import type { ExecutionOptions } from '../../run.ts';
 import { attempt, labelsIn, readThrough, union, writeThrough } from './access.ts';
 import type { FileSystem } from './file-system.ts';

@@ -5,47 +5,13 @@ import type { Chunk } from '../../vm/bytecode/chunk.ts';
 import { fromData, MlldError } from '../../vm/errors.ts';
 import type { Imported, Request } from '../../vm/host.ts';
 import { picomatch } from '../../vm/libraries.ts';
-import { namesIn, readText, statOf } from '../host/files.ts';
-import type { Later } from '../host/security/later.ts';
 import type { Compiler } from './cache.ts';
-import { modeOf, sourceOf } from './sources.ts';
-
-/** Where imports look for files. */
-export interface FileTree {
-  kindOf(path: string): 'file' | 'folder' | undefined;
-  /** In order. Anything but a folder has none. */
-  namesIn(folder: string): string[];
-  readText(path: string): string;
-}
-
-/** A tree that may take time to answer, as one that an embedder supplies does. */
-export type SlowTree = { [Name in keyof FileTree]: (path: string) => Later<ReturnType<FileTree[Name]>> };
-
-export async function firstThat<Item>(
-  items: Item[],
-  fits: (item: Item) => Promise<unknown>,
-): Promise<Item | undefined> {
-  for (const item of items) if (await fits(item)) return item;
-  return undefined;
-}
-
-export const DISK: FileTree = {
-  kindOf(path) {
-    const found = statOf(path);
-    return found && (found.isDirectory() ? 'folder' : 'file');
-  },
-  namesIn,
-  readText,
-};
+import { firstThat, type SlowTree } from './file-tree.ts';
+import { isModuleFile, modeOf, sourceOf } from './sources.ts';
 
 const EXTENSIONS = ['', '.mld', '.mld.md', '.md', '.mlld.md', '.mlld'];
 
-/** The modules that come with mlld. They are known by name, wherever it is installed. */
-export const SHIPPED = ['@mlld/llm', '@mlld/policy'];
-
 const DEFAULT_SKIPPED = ['_*', '.*'];
-
-export const isModuleFile = (path: string): boolean => /\.(?:md|ml?ld|mkl)$/i.test(path);
 
 const isTemplate = (path: string): boolean => /\.[am]tt$/i.test(path);
 
