@@ -44,10 +44,20 @@ export function suggestionFor(name: string, candidates: readonly string[]): stri
   return best === name ? undefined : best;
 }
 
+export function didYouMean(name: string, candidates: readonly string[], mark = ''): string | undefined {
+  const suggestion = suggestionFor(name, candidates);
+  return suggestion && `Did you mean ${mark}${suggestion}?`;
+}
+
+/** Relative to `cwd`, if it is inside that. */
+export function shortPath(file: string, cwd = process.cwd()): string {
+  const path = isAbsolute(file) ? relative(cwd, file) : file;
+  return path.startsWith('..') ? file : path;
+}
+
 export function describePlace({ file, source, offset }: Place, cwd: string): string {
   const { line, column } = lineAndColumn(source, offset);
-  const path = isAbsolute(file) ? relative(cwd, file) : file;
-  return `${path.startsWith('..') ? file : path}:${line}:${column}`;
+  return `${shortPath(file, cwd)}:${line}:${column}`;
 }
 
 /** How many characters to mark for a mistake at the start of `text`. */

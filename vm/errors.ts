@@ -30,6 +30,9 @@ const DATA_CLOSE = '\uE001';
 const DATA_MARKS = /[\uE000\uE001]/g;
 const MARKED_DATA = /\uE000[^\uE001]*\uE001/g;
 
+/** What is shown in place of a secret. */
+export const REDACTED = '[REDACTED]';
+
 /** Marks the part of a message that came from a script's data, so that it can be withheld if that data is secret. */
 export function fromData(text: string): string {
   return DATA_OPEN + text.replace(DATA_MARKS, '') + DATA_CLOSE;
@@ -53,7 +56,7 @@ export class MlldError extends Error {
     this.name = 'MlldError';
     this.code = code;
     this.details = details;
-    this.redacted = message.replace(MARKED_DATA, '[REDACTED]');
+    this.redacted = message.replace(MARKED_DATA, REDACTED);
   }
 
   /** The message as it may be shown outside the script. */

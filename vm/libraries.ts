@@ -10,4 +10,6 @@ export const grayMatter = once((): typeof import('gray-matter') => require('gray
 export const jsYaml = once((): typeof import('js-yaml') => require('js-yaml'));
 export const json5 = once((): typeof import('json5') => require('json5'));
 export const picomatch = once((): typeof import('picomatch') => require('picomatch'));
+export const semver = once((): typeof import('semver') => require('semver'));
+export const tinyglobby = once((): typeof import('tinyglobby') => require('tinyglobby'));
 export const yaml = once((): typeof import('yaml') => require('yaml'));

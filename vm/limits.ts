@@ -15,6 +15,9 @@ export const MAX_RETRIES_IN_A_ROW = 10;
 /** One stage may be run again this many times in all, so that nested retries cannot multiply. */
 export const MAX_RERUNS_OF_A_STAGE = 20;
 
+/** setTimeout treats anything longer as no time at all. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
 /** Calls and backward jumps in one turn of a fiber: about a millisecond, so timers and output stay prompt. */
 export const SLICE_TICKS = 20_000;
 

@@ -4,13 +4,12 @@ import { dirname, join } from 'node:path';
 import { MlldError, toMlldError } from '../../vm/errors.ts';
 import { chosen, refuseStrays } from '../cli/actions.ts';
 import type { Command } from '../cli/command.ts';
-import { expandHome, findProjectRoot, namesIn, readText, statOf, writeAtomically } from '../host/files.ts';
+import { expandHome, findProjectRoot, makeFolder, namesIn, readText, statOf, writeAtomically } from '../host/files.ts';
 import { isOnPath } from '../host/needs.ts';
 import { VERSION } from '../installation.ts';
 import { registryAddress } from '../modules/registry/addresses.ts';
 import { Registry } from '../modules/registry/client.ts';
 import { parseReference, type Reference } from '../modules/registry/references.ts';
-import { makeFolder } from '../project/init.ts';
 import { type Actions, describeVersion, PLUGIN_ACTIONS, PLUGIN_FOLDER, SCOPE_FLAG } from './plugin.ts';
 
 interface Agent {

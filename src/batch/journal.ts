@@ -6,7 +6,7 @@
  *
  * A row is known by its content, not its place, so rows may be edited, added, removed and moved between runs.
  */
-import { createHash } from 'node:crypto';
+
 import { appendFileSync, createReadStream, openSync, readSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -15,6 +15,7 @@ import type { Imported } from '../../vm/host.ts';
 import type { InputLabel } from '../../vm/run.ts';
 import type { Dict } from '../../vm/values/value.ts';
 import { fileError, findProjectRoot, statOf, writeAtomically } from '../host/files.ts';
+import { sha256 } from '../host/sha256.ts';
 import type { Program } from '../modules/program.ts';
 import type { Outcome } from './outcome.ts';
 
@@ -22,8 +23,7 @@ const FORMAT = 'mlld-batch-journal';
 const VERSION = 1;
 const START_AGAIN = 'Leave out --resume to run every row again.';
 
-const digestOf = (data: unknown): string =>
-  createHash('sha256').update(JSON.stringify(data)).digest().toString('hex', 0, 16);
+const digestOf = (data: unknown): string => sha256(JSON.stringify(data)).slice(0, 32);
 
 function sourcesOf(imported: Imported): unknown {
   if (imported.kind === 'folder') return imported.entries.map(([key, entry]) => [key, sourcesOf(entry)]);

@@ -1,7 +1,7 @@
 // The report that CI systems read: a test case for each row.
 import { appendFileSync, closeSync, mkdirSync, openSync, renameSync, rmSync, writeSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { MlldError } from '../../vm/errors.ts';
+import { MlldError, REDACTED } from '../../vm/errors.ts';
 import { fileError, realPathOf, statOf } from '../host/files.ts';
 import type { Result } from './outcome.ts';
 
@@ -48,7 +48,7 @@ export class JUnitReport {
   add({ index, line, ok, error = '', at, output, labels, milliseconds = 0 }: Result): void {
     this.tests++;
     if (!ok) this.failures++;
-    const shown = labels?.includes('secret') ? output && '[REDACTED]' : output;
+    const shown = labels?.includes('secret') ? output && REDACTED : output;
     const inside = [
       ok ? '' : `<failure message=${attribute(error)}>${text(at ? `${error}\n  at ${at}` : error)}</failure>`,
       shown ? `<system-out>${text(shown)}</system-out>` : '',

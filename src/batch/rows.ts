@@ -7,7 +7,7 @@ import { csvOptions, Header, isBlank } from '../../vm/builtins/csv.ts';
 import { badData, refuseFence } from '../../vm/builtins/data-text.ts';
 import { fromData, MlldError, messageOf } from '../../vm/errors.ts';
 import { type Data, type Dict, isDict } from '../../vm/values/value.ts';
-import { fileError } from '../host/files.ts';
+import { fileError, withoutByteOrderMark } from '../host/files.ts';
 
 export const STANDARD_INPUT = '-';
 
@@ -38,7 +38,7 @@ async function* linesOf(file: string): AsyncGenerator<string> {
       line++;
       if (!isUtf8(bytes))
         throw badData(`Cannot read ${nameOf(file)}`, line, 'it is not UTF-8 text', 'Save it as UTF-8.');
-      yield bytes.toString().replace(/^\uFEFF/, '');
+      yield withoutByteOrderMark(bytes.toString());
     }
   } catch (error) {
     throw error instanceof MlldError ? error : fileError('read', nameOf(file), error);

@@ -1,5 +1,5 @@
 // `mlld checkpoint`.
-import { MlldError } from '../../vm/errors.ts';
+import { MlldError, REDACTED } from '../../vm/errors.ts';
 import { usageError } from '../cli/arguments.ts';
 import type { Command } from '../cli/command.ts';
 import { findProjectRoot } from '../host/files.ts';
@@ -14,7 +14,7 @@ const ACTIONS: Readonly<Record<string, (folder: CheckpointFolder) => string[]>> 
     // Reading the manifest checks the version.
     folder.readManifest();
     const lines = [...folder.readRecords().values()].map(
-      ({ fn, argsPreview, key }) => `- ${fn} | ${oneLine(argsPreview ?? '[REDACTED]')} | ${key}`,
+      ({ fn, argsPreview, key }) => `- ${fn} | ${oneLine(argsPreview ?? REDACTED)} | ${key}`,
     );
     return [`Checkpoint entries for ${folder.name}:`, ...lines, `Total: ${lines.length}`];
   },

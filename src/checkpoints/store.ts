@@ -1,5 +1,5 @@
 // Answers a run's checkpoint requests: which earlier results it may use, and where its own go.
-import { createHash } from 'node:crypto';
+
 import { dirname, relative, resolve } from 'node:path';
 import type { CheckpointEffects, Stage, StoredResult } from '../../vm/checkpoints/effects.ts';
 import { MlldError } from '../../vm/errors.ts';
@@ -7,6 +7,7 @@ import type { Reply, Request } from '../../vm/host.ts';
 import { findProjectRoot, realPathOf, statOf } from '../host/files.ts';
 import { Ledger } from '../host/security/ledger.ts';
 import { isWorthRecording } from '../host/security/recording.ts';
+import { sha256 } from '../host/sha256.ts';
 import type { Program } from '../modules/program.ts';
 import { type CallRecord, CheckpointFolder, FORMAT_VERSION, type Manifest, scriptNameOf } from './folder.ts';
 import { findTarget } from './target.ts';
@@ -121,7 +122,7 @@ export class CheckpointStore {
   }
 
   private lookUp({ identity, stage }: Request<'checkpointLookUp'>): Reply<'checkpointLookUp'> {
-    const key = `sha256:${createHash('sha256').update(identity).digest('hex')}`;
+    const key = `sha256:${sha256(identity)}`;
     const result = stage && this.earlierResult(key, stage);
     if (!result) this.startedAt.set(key, Date.now());
     return { key, result };

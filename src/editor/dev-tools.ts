@@ -1,10 +1,12 @@
 // `mlld mcp-dev`: what `mlld validate` knows, as MCP tools for a model that writes mlld. No tool runs anything.
+
 import { resolve } from 'node:path';
 import type { Source, SourceMode } from '../../vm/bytecode/chunk.ts';
 import { MlldError } from '../../vm/errors.ts';
 import type { Analysis } from '../analysis/analysis.ts';
 import { chosen, refuseStrays } from '../cli/actions.ts';
 import type { Command } from '../cli/command.ts';
+import { withoutByteOrderMark } from '../host/files.ts';
 import { type ServedTool, serveTools } from '../mcp/serve.ts';
 import { guessMode, modeOf, readSource, sourceOf } from '../modules/sources.ts';
 import { Validator } from '../validate/index.ts';
@@ -42,7 +44,8 @@ const modeOfCode = (code: string): SourceMode =>
   (/^(?:\/[a-z]+ |```mlld-run)/m.test(code) && guessMode(code)) || 'strict';
 
 function sourceIn(args: Arguments, file: string | undefined): Source {
-  const code = textOf(args.code, 'code')?.replace(/^\uFEFF/, '');
+  const given = textOf(args.code, 'code');
+  const code = given && withoutByteOrderMark(given);
   const written = textOf(args.mode, 'mode');
   const mode = written ? chosen("'mode' must be", MODES, written) : undefined;
   if (code !== undefined && (code || !file)) return sourceOf(code, mode ?? (file ? modeOf(file) : modeOfCode(code)));

@@ -1,4 +1,5 @@
 // The documents that an editor has open, checked as `mlld validate` would check them if they were saved.
+
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Position, Range as TextRange } from 'vscode-languageserver';
@@ -7,11 +8,10 @@ import type { Source } from '../../vm/bytecode/chunk.ts';
 import type { Range } from '../analysis/analysis.ts';
 import type { Linked } from '../analysis/linked.ts';
 import { Project } from '../analysis/project.ts';
+import { withoutByteOrderMark } from '../host/files.ts';
 import { modeOf, sourceOf } from '../modules/sources.ts';
 import { Validator } from '../validate/index.ts';
 import type { Problem } from '../validate/report.ts';
-
-const BYTE_ORDER_MARK = /^\uFEFF/;
 
 /** By language id, for a document that has no file yet. */
 const EXTENSIONS: Readonly<Record<string, string>> = {
@@ -92,12 +92,12 @@ export class Workspace {
   }
 
   private sourceOf(document: TextDocument): Source {
-    return sourceOf(document.getText().replace(BYTE_ORDER_MARK, ''), modeOf(this.pathOf(document)));
+    return sourceOf(withoutByteOrderMark(document.getText()), modeOf(this.pathOf(document)));
   }
 
   private async checkAfresh(document: TextDocument): Promise<Checked> {
     const [path, source] = [this.pathOf(document), this.sourceOf(document)];
-    const positions = new Positions(source.text, BYTE_ORDER_MARK.test(document.getText()));
+    const positions = new Positions(source.text, document.getText().startsWith('\uFEFF'));
     const validator = new Validator({ read: this.read });
     const { problems } = await validator.check(path, source);
     return { positions, problems, file: source.mode === 'mklang' ? undefined : validator.files.get(path) };

@@ -90,6 +90,8 @@ export function readText(path: string): string {
   }
 }
 
+export const withoutByteOrderMark = (text: string): string => text.replace(/^\uFEFF/, '');
+
 export function textOfBytes(bytes: Uint8Array, path: string): string {
   try {
     return UTF8.decode(bytes);
@@ -149,6 +151,18 @@ export function writeAtomically(path: string, content: string | Uint8Array, mode
   } catch (error) {
     if (temporary && statOf(temporary)) rmSync(temporary);
     throw fileError('write', path, error);
+  }
+}
+
+export function writeJson(path: string, data: object, mode?: number): void {
+  writeAtomically(path, `${JSON.stringify(data, null, 2)}\n`, mode);
+}
+
+export function makeFolder(path: string): void {
+  try {
+    mkdirSync(path, { recursive: true });
+  } catch (error) {
+    throw fileError('make the folder', path, error);
   }
 }
 

@@ -110,3 +110,8 @@ export function textOfResponse({ url, headers, body }: Omit<HttpResponse, 'statu
     throw fetchError(url, `it is not ${fromData(charset)} text`);
   }
 }
+
+export const withoutSlash = (url: string): string => url.replace(/\/+$/, '');
+
+export const addressIn = (folder: string, path: string): string =>
+  `${withoutSlash(folder)}/${path.split('/').map(encodeURIComponent).join('/')}`;

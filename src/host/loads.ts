@@ -1,8 +1,7 @@
 import { basename, dirname } from 'node:path';
 import type { FileContent, Reply, Request } from '../../vm/host.ts';
+import { tinyglobby } from '../../vm/libraries.ts';
 import { expandHome, namesIn, readText, statOf } from './files.ts';
-
-const tinyglobby = (): typeof import('tinyglobby') => require('tinyglobby');
 
 const isWebPage = (path: string): boolean => /\.html?$/i.test(path);
 

@@ -1,9 +1,7 @@
 import { MlldError, messageOf } from '../../vm/errors.ts';
+import { MAX_TIMER_MS } from '../../vm/limits.ts';
 import { toMilliseconds } from '../../vm/values/operators.ts';
 import { usageError } from '../cli/arguments.ts';
-
-/** setTimeout treats anything longer as no time at all. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** A time limit that a flag has set. */
 export class Deadline {

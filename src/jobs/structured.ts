@@ -1,4 +1,5 @@
 // What `--structured` and the SDK report of a run.
+import { REDACTED } from '../../vm/errors.ts';
 import type { Request } from '../../vm/host.ts';
 import { isMarker, isProof } from '../../vm/labels/names.ts';
 import type { Module } from '../../vm/module.ts';
@@ -6,8 +7,6 @@ import { type Data, isDict, Opaque } from '../../vm/values/value.ts';
 import { formatError } from '../diagnostics.ts';
 import type { Ending } from '../run.ts';
 import type { Effect, Security, StateWrite } from '../sdk/results.ts';
-
-export const REDACTED = '[REDACTED]';
 
 export const unlessSecret = <T>(labels: readonly string[], value: T): T | string =>
   labels.includes('secret') ? REDACTED : value;

@@ -2,7 +2,7 @@
 import { dirname } from 'node:path';
 import { checkMachine } from '../../compiler/mklang/index.ts';
 import type { Finding } from '../../compiler/mklang/machine.ts';
-import { suggestionFor } from '../diagnostics.ts';
+import { didYouMean } from '../diagnostics.ts';
 import { findProjectRoot } from '../host/files.ts';
 import { catalogueOf } from './catalogue.ts';
 
@@ -11,7 +11,7 @@ export function checkMachineText(text: string, path: string, isStrict = false): 
   const catalogue = catalogueOf(dirname(path), findProjectRoot(dirname(path)), process.env);
   const machines = new Map(Array.from(catalogue, ([name, { machine }]) => [name, machine]));
   return checkMachine(text, { isStrict, machines }).map(({ near, ...finding }) => {
-    const suggestion = near && suggestionFor(near.name, near.candidates);
-    return suggestion ? { ...finding, hint: `Did you mean ${suggestion}?` } : finding;
+    const hint = near && didYouMean(near.name, near.candidates);
+    return hint ? { ...finding, hint } : finding;
   });
 }

@@ -1,4 +1,5 @@
 // The runtime configuration: which provider serves each tier, who judges, and what is behind the built-in tools.
+
 import { join, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import { inFile, refuseErrors } from '../../compiler/mklang/index.ts';
@@ -10,6 +11,7 @@ import { MlldError } from '../../vm/errors.ts';
 import type { Service, Setup } from '../../vm/machines/effects.ts';
 import { hostOf } from '../../vm/models/options.ts';
 import { readText, statOf } from '../host/files.ts';
+import { withoutSlash } from '../host/http.ts';
 import { builtFile } from '../installation.ts';
 import type { ModelClient } from '../models/client.ts';
 import { userConfigFolder } from '../modules/config.ts';
@@ -127,7 +129,7 @@ export class Configuration {
     const provider = needsProvider || chosenProvider !== null ? this.provider(config, path, chosenProvider) : null;
     const [search, fs] = ['search', 'fs'].map((name) => mappingIn(mappingIn(config, 'tools'), name));
     const searches = search.has('backend') ? search.get('backend') === 'tavily' : this.variable(TAVILY.keyVariable);
-    const searchUrl = `${(textIn(search, 'base_url') ?? TAVILY.base).replace(/\/+$/, '')}/search`;
+    const searchUrl = `${withoutSlash(textIn(search, 'base_url') ?? TAVILY.base)}/search`;
     const workspace = textIn(fs, 'workspace');
     const project = this.projects.find((folder) => path === join(folder, 'config/runtime.yaml')) ?? this.projects[0];
     return {
@@ -172,7 +174,7 @@ export class Configuration {
     const threshold = Number(this.variable('MKLANG_JEV_NOUL_THRESHOLD') ?? JEV.threshold);
     if (hostOf(base) === undefined) throw problem(`MKLANG_JEV_BASE_URL must be ${ADDRESS[0]}`);
     if (!(threshold >= 0 && threshold <= 1)) throw problem('MKLANG_JEV_NOUL_THRESHOLD must be a number from 0 to 1');
-    const trimmed = base.replace(/\/+$/, '');
+    const trimmed = withoutSlash(base);
     const url = trimmed.endsWith('/systemone') ? trimmed : `${trimmed.replace(/\/v1$/, '')}/v1/systemone`;
     return { url, keyVariable: JEV.keyVariable, threshold };
   }

@@ -1,5 +1,6 @@
 // One run of a machine from the command line. It runs on the script's fiber, so all that it does passes the gate.
-import { basename, join, relative } from 'node:path';
+
+import { basename, join } from 'node:path';
 import { MKLANG_VERSIONS } from '../../vm/bytecode/machines.ts';
 import { MlldError } from '../../vm/errors.ts';
 import type { Fiber, Routine } from '../../vm/fiber.ts';
@@ -26,8 +27,9 @@ import { jsonText } from '../../vm/machines/text.ts';
 import { Halt, Suspension, type Walk } from '../../vm/machines/walk.ts';
 import { textOf } from '../../vm/values/text.ts';
 import { dataOf, type Labelled, NULL, unlabelled } from '../../vm/values/value.ts';
-import { describePlace, formatError } from '../diagnostics.ts';
-import { type Suspended, sha256 } from './suspended.ts';
+import { describePlace, formatError, shortPath } from '../diagnostics.ts';
+import { sha256 } from '../host/sha256.ts';
+import type { Suspended } from './suspended.ts';
 
 const STATUS = { done: 0, halt: 1, suspended: 3 };
 const PRIVATE = 0o600;
@@ -171,8 +173,7 @@ export class Driver {
 
 function suspensionNotice(outcome: Outcome, checkpoint: string): string {
   const { error, at, ask, reply_to: replyTo } = reportOf(outcome);
-  const near = relative('', checkpoint);
-  const path = near.startsWith('..') ? checkpoint : near;
+  const path = shortPath(checkpoint);
   const quoted = /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", `'\\''`)}'`;
   const flag = replyTo ? `--set ${replyTo}=ANSWER` : error === 'cost-exhausted' ? '--max-tokens N' : '--max-steps N';
   return `Suspended at '${at}' (${error})${ask ? `: ${ask}` : ''}\nTo go on: mlld resume ${quoted} ${flag}`;

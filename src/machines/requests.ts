@@ -1,10 +1,12 @@
 // Answers what a machine asks of the world. Keys are looked up here, below whatever records the requests.
+
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fromData, MlldError, messageOf } from '../../vm/errors.ts';
 import type { Channel, Reply, Request } from '../../vm/host.ts';
 import type { Addressed, MachineEffects, Service } from '../../vm/machines/effects.ts';
 import type { Dict } from '../../vm/values/value.ts';
+import { signalOf } from '../host/cancellation.ts';
 import { send, shownAddress } from '../host/http.ts';
 import { Credentials } from '../host/security/credentials.ts';
 import { ModelClient } from '../models/client.ts';
@@ -25,12 +27,6 @@ function refencing(fence: string | null, content: string): (text: string) => str
   if (fence === null) return (text) => text;
   const drawn = `data-${randomBytes(6).toString('hex')}`;
   return content.includes(drawn) ? refencing(fence, content) : (text) => text.replaceAll(fence, drawn);
-}
-
-function signalOf(channel: Channel): AbortSignal {
-  const controller = new AbortController();
-  channel.onCancel(() => controller.abort());
-  return controller.signal;
 }
 
 function paramsOf({ api, provider, temperature, params, wantsReasoning }: Request<'completion'>): Dict {

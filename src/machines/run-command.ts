@@ -1,4 +1,5 @@
 // `mlld FILE.mkl` and `mlld resume`.
+
 import { accessSync, constants } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { isatty } from 'node:tty';
@@ -12,11 +13,12 @@ import { report } from '../cli/report.ts';
 import { runScript } from '../cli/run-script.ts';
 import type { Terminal } from '../cli/terminal.ts';
 import { fileError, realPathOf, statOf } from '../host/files.ts';
+import { sha256 } from '../host/sha256.ts';
 import { endingWith, type Job } from '../jobs/feature.ts';
 import { runJob } from '../jobs/runner.ts';
 import type { Program } from '../modules/program.ts';
 import { Driver, type Plan } from './driver.ts';
-import { readSuspended, type Suspended, sha256 } from './suspended.ts';
+import { readSuspended, type Suspended } from './suspended.ts';
 import { isFileName, loadMachine } from './target.ts';
 
 /** The flags of a script that mean the same for a machine. */

@@ -1,5 +1,3 @@
-// The file that a suspended machine leaves, and that `mlld resume` reads.
-import { createHash } from 'node:crypto';
 import { MlldError } from '../../vm/errors.ts';
 import { CHECKPOINT_FORMAT } from '../../vm/machines/function.ts';
 import { readJson } from '../../vm/machines/text.ts';
@@ -20,8 +18,6 @@ export type Suspended = {
   hitl: boolean;
   frames: Dict[];
 };
-
-export const sha256 = (text: string): string => createHash('sha256').update(text).digest('hex');
 
 export function readSuspended(path: string): Suspended {
   const refuse = (why: string, hint?: string): MlldError =>

@@ -1,17 +1,17 @@
 // The modules that `mlld mcp PATH` names.
 
-import { basename, dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { MlldError } from '../../vm/errors.ts';
 import { isReference } from '../../vm/loading/import-types.ts';
-import { findProjectRoot, namesIn, statOf } from '../host/files.ts';
+import { fileNotFound, filesMatching, isGlob } from '../cli/paths.ts';
+import { findProjectRoot, statOf } from '../host/files.ts';
 
 const DEFAULT_FOLDER = 'llm/mcp';
 const MODULES = '**/*.{mld,mld.md}';
-const NOT_SERVED = ['**/node_modules/**', '**/*.test.{mld,mld.md}'];
+const TESTS = '**/*.test.{mld,mld.md}';
 
 function matching(pattern: string, cwd: string, what: string): string[] {
-  const { globSync }: typeof import('tinyglobby') = require('tinyglobby');
-  const paths = globSync(pattern, { cwd, absolute: true, ignore: NOT_SERVED }).sort();
+  const paths = filesMatching(pattern, cwd, { ignore: [TESTS] });
   if (paths.length === 0) throw new MlldError('FILE_NOT_FOUND', `There are no mlld files in ${what}`);
   return paths;
 }
@@ -27,7 +27,6 @@ export function servedFiles(written: string | undefined): string[] {
     });
   }
   if (isReference(written)) return [written];
-  if (/[*?[{]/.test(written)) return matching(written, process.cwd(), written);
-  const near = { name: basename(path), candidates: namesIn(dirname(path)) };
-  throw new MlldError('FILE_NOT_FOUND', `File not found: ${written}`, { near });
+  if (isGlob(written)) return matching(written, process.cwd(), written);
+  throw fileNotFound(written, path);
 }

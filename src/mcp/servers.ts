@@ -1,9 +1,12 @@
 // The MCP servers of one run. Each starts when it is imported, stops when idle, and is started again when needed.
+
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { fromData, MlldError } from '../../vm/errors.ts';
 import type { Channel, Reply, Request } from '../../vm/host.ts';
+import { MAX_TIMER_MS } from '../../vm/limits.ts';
 import type { Listing } from '../../vm/tools/effects.ts';
 import type { Dict } from '../../vm/values/value.ts';
+import { signalOf } from '../host/cancellation.ts';
 import { withChanges } from '../host/processes.ts';
 import { builtFile } from '../installation.ts';
 import { countFrom } from '../run.ts';
@@ -15,9 +18,6 @@ const LIMITS = {
   MLLD_MCP_IMPORT_IDLE_TIMEOUT_MS: 300_000,
   MLLD_MCP_IMPORT_MAX_CONCURRENT: 5,
 };
-
-/** setTimeout treats anything longer as no time at all. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Counts the `mlld mcp` servers above this process. A module that imports itself would start them without end. */
 const DEPTH = 'MLLD_MCP_DEPTH';
@@ -59,13 +59,11 @@ export class McpServers {
   }
 
   async call({ server, tool, args, isTimed, labels }: Request<'mcpCall'>, channel: Channel): Promise<Reply<'mcpCall'>> {
-    const cancelled = new AbortController();
-    channel.onCancel(() => cancelled.abort());
+    const signal = signalOf(channel);
     const patience = this.patience('MLLD_MCP_IMPORT_CALL_TIMEOUT_MS');
     // The script's own timeout is the one that counts.
     if (isTimed) patience.milliseconds = MAX_TIMER_MS;
-    const call = (connection: Connection): Promise<CallToolResult> =>
-      connection.call(tool, args, patience, cancelled.signal);
+    const call = (connection: Connection): Promise<CallToolResult> => connection.call(tool, args, patience, signal);
     return replyOf(tool, await this.use(this.servers[server], labels, call));
   }
 

@@ -1,5 +1,7 @@
 // Calls a model through its provider's SDK. It needs no VM: a call and its reply are plain data.
+
 import { fromData, MlldError, messageOf } from '../../vm/errors.ts';
+import { MAX_TIMER_MS } from '../../vm/limits.ts';
 import { KEY_VARIABLES, type ModelCall, type ModelReply, type Provider } from '../../vm/models/effects.ts';
 import { hostOf } from '../../vm/models/options.ts';
 import { anthropic } from './anthropic.ts';
@@ -10,7 +12,6 @@ const APIS: Readonly<Record<Provider, Api>> = { anthropic, openai };
 
 const DEFAULT_RETRIES = 2;
 const DEFAULT_TIMEOUT_MS = 600_000;
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 const MAX_REASON = 2000;
 
 /** The SDKs insist on a key, and a local server ignores it. */
@@ -68,7 +69,7 @@ export class ModelClient {
       apiKey: apiKey || NO_KEY,
       baseURL,
       maxRetries: retries ?? DEFAULT_RETRIES,
-      timeout: Math.min(timeout ?? DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS),
+      timeout: Math.min(timeout ?? DEFAULT_TIMEOUT_MS, MAX_TIMER_MS),
       logLevel: 'off',
       // A redirect would take the prompt and the key to a host that no policy has seen.
       fetchOptions: { redirect: 'manual' },

@@ -1,5 +1,7 @@
 // Answers the VM's requests for models. A key is looked up here, below whatever records them.
+
 import type { Channel, Reply, Request } from '../../vm/host.ts';
+import { signalOf } from '../host/cancellation.ts';
 import { Credentials } from '../host/security/credentials.ts';
 import { ModelClient } from './client.ts';
 
@@ -18,11 +20,10 @@ export class ModelRequests {
 
   async complete(request: Request<'model'>, channel: Channel): Promise<Reply<'model'>> {
     const { emit } = channel;
-    const controller = new AbortController();
-    channel.onCancel(() => controller.abort());
+    const signal = signalOf(channel);
     return this.client.complete(request, {
       key: request.credential && (await this.credentials.resolve(request.credential)),
-      signal: controller.signal,
+      signal,
       onDelta: emit && ((delta) => emit(`${JSON.stringify({ delta })}\n`)),
     });
   }

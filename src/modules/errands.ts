@@ -1,6 +1,8 @@
 // Work that may need the network. It stops before each request, so that the VM can take the address to the gate.
+
 import type { Channel } from '../../vm/host.ts';
 import type { PendingFetch } from '../../vm/loading/network.ts';
+import { signalOf } from '../host/cancellation.ts';
 import { type HttpOptions, type HttpResponse, parseAddress, type Send, send } from '../host/http.ts';
 
 interface Stop {
@@ -30,9 +32,7 @@ export class Errands {
   /** Makes the request that has been let through. A failure is for the work to report. */
   async fetch(ticket: number, channel?: Channel): Promise<undefined> {
     const stop = this.stops.get(ticket) as Stop;
-    const abort = new AbortController();
-    channel?.onCancel(() => abort.abort());
-    stop.response = send(stop.url, { ...stop.options, signal: abort.signal });
+    stop.response = send(stop.url, { ...stop.options, signal: channel && signalOf(channel) });
     await stop.response.catch(() => {});
     return undefined;
   }

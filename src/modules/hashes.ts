@@ -1,15 +1,12 @@
-import { createHash } from 'node:crypto';
+import { sha256 } from '../host/sha256.ts';
 
 /** A module's files, by their paths inside it. */
 export type Files = ReadonlyMap<string, Buffer>;
 
-/** The hex SHA-256, which is the `contentHash` of a module of one file. */
-export const hashOf = (content: string | Uint8Array): string => createHash('sha256').update(content).digest('hex');
-
 /** The `contentHash` of a directory module. The registry sorts paths as English does, so `README.md` is not first. */
 export function hashOfFiles(files: Files): string {
   const sorted = [...files].sort(([a], [b]) => a.localeCompare(b, 'en'));
-  return hashOf(sorted.map(([path, content]) => `${path}:${hashOf(content)}`).join('\n'));
+  return sha256(sorted.map(([path, content]) => `${path}:${sha256(content)}`).join('\n'));
 }
 
 /** The hex digits of a hash, however it is written. Undefined if it is not one. */

@@ -1,11 +1,13 @@
 // From a reference to a module's checked files: through the lock file and the cache, or else the network.
+
 import { fromData, MlldError } from '../../vm/errors.ts';
 import { shownAddress } from '../../vm/loading/network.ts';
 import { isJson } from '../../vm/loading/resources.ts';
 import type { Dict } from '../../vm/values/value.ts';
 import { request, type Send, successful } from '../host/http.ts';
+import { sha256 } from '../host/sha256.ts';
 import { type Config, readConfig } from './config.ts';
-import { hashOf, hashOfFiles } from './hashes.ts';
+import { hashOfFiles } from './hashes.ts';
 import { changeLock, type LockEntry, readLock } from './lock-file.ts';
 import { EXTENSIONS, type Prefix, pathUnder, readPrefixes, type Site, type Target } from './prefixes.ts';
 import { registryAddress } from './registry/addresses.ts';
@@ -90,7 +92,7 @@ export class Installer {
     if (cached) return this.use({ ...cached, name, key, locked, isNew: false });
     const download = await this.download({ name, wanted: locked.registryVersion ?? locked.version }, hop);
     if (!matchesLock(download, locked)) {
-      const found = locked.contentHash ? hashOfFiles(download.files) : hashOf(download.files.get(download.entry) ?? '');
+      const found = locked.contentHash ? hashOfFiles(download.files) : sha256(download.files.get(download.entry) ?? '');
       const hint = `If you trust the new content, run: mlld update ${name}`;
       throw hashMismatch(name, 'the lock file', locked.contentHash ?? locked.resolved, found, hint);
     }
@@ -102,7 +104,7 @@ export class Installer {
   async renew(key: string, { name, wanted = 'latest' }: Reference, hop: Send): Promise<Installed> {
     const download = await this.download({ name, wanted }, hop);
     const { files, entry, version, path, isDirectory, contentHash } = download;
-    const resolved = hashOf(files.get(entry) as Buffer);
+    const resolved = sha256(files.get(entry) as Buffer);
     const locked: LockEntry = {
       version: wanted,
       registryVersion: version,
@@ -193,7 +195,7 @@ async function downloadFrom(site: Site, prefix: Prefix, name: string, hop: Send)
     // GitHub answers for a folder with a list.
     if (response.status === 404 || (!HAS_EXTENSION.test(path) && isJson(response.headers))) continue;
     const { body } = successful(response);
-    const contents = { files: new Map([[SINGLE_FILE, body]]), entry: SINGLE_FILE, contentHash: hashOf(body) };
+    const contents = { files: new Map([[SINGLE_FILE, body]]), entry: SINGLE_FILE, contentHash: sha256(body) };
     return { ...contents, type: 'library', isDirectory: false, dependencies: {}, entryUrl, path: prefix.name + path };
   }
   const place = shownAddress(site.urlOf(written));

@@ -3,10 +3,10 @@
 import { resolve } from 'node:path';
 import { fromData, MlldError } from '../../vm/errors.ts';
 import { expandHome } from '../host/files.ts';
-import type { HttpOptions } from '../host/http.ts';
+import { addressIn, type HttpOptions } from '../host/http.ts';
 import { configFile, type Fields, fieldsOf, readConfig, userConfigFolder } from './config.ts';
-import { githubApi, githubFiles, REGISTRY_BRANCH, withoutSlash } from './registry/addresses.ts';
-import { addressIn, staysInside } from './registry/client.ts';
+import { githubApi, githubFiles, REGISTRY_BRANCH, registryAt } from './registry/addresses.ts';
+import { staysInside } from './registry/client.ts';
 import { githubToken } from './registry/login.ts';
 
 const ENTRY = { prefix: 'text', resolver: 'text', priority: 'count', config: 'object' } as const;
@@ -119,7 +119,7 @@ const RESOLVERS: Readonly<Record<string, (declared: Declared) => Target>> = {
   REGISTRY(declared) {
     const { registryUrl, registryRepo, branch = REGISTRY_BRANCH } = declared.settings;
     const address = registryUrl
-      ? withoutSlash(registryUrl).replace(/\/modules\.json$/, '')
+      ? registryAt(registryUrl)
       : registryRepo && githubFiles(declared.env, registryRepo, branch);
     return { kind: 'registry', address, options: () => ({ headers: bearer(tokenOf(declared)) }) };
   },

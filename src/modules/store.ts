@@ -1,8 +1,10 @@
 // The user's cache of downloaded modules, by hash. Every read is hashed again, so a damaged entry is only a miss.
+
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { expandHome, readBytes, readText, writeAtomically } from '../host/files.ts';
-import { type Files, hashOf, hashOfFiles } from './hashes.ts';
+import { expandHome, readBytes, readText, writeAtomically, writeJson } from '../host/files.ts';
+import { sha256 } from '../host/sha256.ts';
+import { type Files, hashOfFiles } from './hashes.ts';
 import type { LockEntry } from './lock-file.ts';
 import { SINGLE_FILE, staysInside } from './registry/client.ts';
 
@@ -27,7 +29,7 @@ export const sizeOf = ({ files }: Contents): number => [...files.values()].reduc
 
 /** An old lock file pins only a directory module's entry file. */
 export function matchesLock({ files, entry }: Contents, { resolved, contentHash }: LockEntry): boolean {
-  return hashOf(files.get(entry) ?? '') === resolved && (!contentHash || hashOfFiles(files) === contentHash);
+  return sha256(files.get(entry) ?? '') === resolved && (!contentHash || hashOfFiles(files) === contentHash);
 }
 
 export function readStored(locked: LockEntry): Contents | undefined {
@@ -61,7 +63,7 @@ export function store(name: string, locked: LockEntry, contents: Contents): void
     dependencies,
     ...(isDirectory && { type, entry, files: [...files.keys()] }),
   };
-  writeAtomically(join(folder, 'metadata.json'), `${JSON.stringify(metadata, null, 2)}\n`, 0o600);
+  writeJson(join(folder, 'metadata.json'), metadata, 0o600);
 }
 
 export const removeStored = (locked: LockEntry): void => rmSync(storeFolder(locked), { recursive: true, force: true });

@@ -1,4 +1,5 @@
 // What a script fetches by its address, and the project's cache of what it imports that way.
+
 import { join } from 'node:path';
 import { fromData, MlldError } from '../../vm/errors.ts';
 import type { Imported, Request } from '../../vm/host.ts';
@@ -8,9 +9,9 @@ import { isJson } from '../../vm/loading/resources.ts';
 import { parseIfJson } from '../../vm/values/text.ts';
 import { readText, writeAtomically } from '../host/files.ts';
 import { parseAddress, request, type Send, successful, textOfResponse } from '../host/http.ts';
+import { sha256 } from '../host/sha256.ts';
 import { compileAfresh } from './cache.ts';
 import type { Config } from './config.ts';
-import { hashOf } from './hashes.ts';
 import type { ImportOptions } from './imports.ts';
 import { isModuleFile, modeOf, sourceOf } from './sources.ts';
 
@@ -63,7 +64,7 @@ function readStored(file: string, maxAge: number): Stored | undefined {
   try {
     const stored: Stored = JSON.parse(readText(file));
     const age = Date.now() - Date.parse(stored.fetchedAt);
-    return age >= 0 && age < maxAge && hashOf(stored.text) === stored.hash ? stored : undefined;
+    return age >= 0 && age < maxAge && sha256(stored.text) === stored.hash ? stored : undefined;
   } catch {
     // A missing or damaged entry only costs a request.
     return undefined;
@@ -91,7 +92,7 @@ export class UrlImporter {
     const stored = this.modules.get(url) ?? (await this.obtain(url, wanted, hop));
     const { text } = stored;
     // The query may hold a token, but still tells two modules apart.
-    const path = stored.url + (search && `#${hashOf(search).slice(0, 8)}`);
+    const path = stored.url + (search && `#${sha256(search).slice(0, 8)}`);
     const downloaded = { marker: 'src:network' as const, files: [] };
     const mode = modeOf(pathname);
     if (type === 'template' && mode !== 'att' && mode !== 'mtt')
@@ -108,7 +109,7 @@ export class UrlImporter {
 
   private async obtain(url: string, wanted: Request<'import'>, hop: Send): Promise<Stored> {
     const { spec } = wanted;
-    const file = join(urlCacheFolder(this.root), `${hashOf(url)}.json`);
+    const file = join(urlCacheFolder(this.root), `${sha256(url)}.json`);
     const isKept = spec.type !== 'live' && !isSecret(wanted);
     const cached = isKept && readStored(file, spec.maxAge ?? DEFAULT_MAX_AGE_MS);
     if (cached) return cached;
@@ -118,7 +119,7 @@ export class UrlImporter {
       url: shownAddress(response.url),
       isJson: isJson(response.headers),
       fetchedAt: new Date().toISOString(),
-      hash: hashOf(text),
+      hash: sha256(text),
       text,
     };
     if (isKept && !this.options.ephemeral) writeAtomically(file, JSON.stringify(stored), 0o600);

@@ -1,23 +1,13 @@
-// `mlld init`.
-import { mkdirSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { refuseStrays } from '../cli/actions.ts';
 import type { Command } from '../cli/command.ts';
-import { expandHome, fileError, statOf, writeAtomically } from '../host/files.ts';
+import { expandHome, makeFolder, statOf, writeJson } from '../host/files.ts';
 import { configFile } from '../modules/config.ts';
 import { changeLock } from '../modules/lock-file.ts';
 import { localPrefix } from './prefix-entries.ts';
 
 export const SCRIPT_FOLDER = 'llm/run';
 export const MODULE_FOLDER = './llm/modules';
-
-export function makeFolder(path: string): void {
-  try {
-    mkdirSync(path, { recursive: true });
-  } catch (error) {
-    throw fileError('make the folder', path, error);
-  }
-}
 
 /** The configuration comes last, so that a failure leaves the folder ready for another try. Gives what to tell the user. */
 export async function initialise(root: string, scriptDir = SCRIPT_FOLDER, modules = MODULE_FOLDER): Promise<string> {
@@ -30,7 +20,7 @@ export async function initialise(root: string, scriptDir = SCRIPT_FOLDER, module
     resolvers: { prefixes: [localPrefix('@local/', modules)] },
     ...(modules !== MODULE_FOLDER && { dev: { localModulesPath: modules } }),
   };
-  writeAtomically(configFile(root), `${JSON.stringify(config, null, 2)}\n`);
+  writeJson(configFile(root), config);
   return `Wrote mlld-config.json and mlld-lock.json
   Scripts in ${scriptDir} run with: mlld run NAME
   Modules in ${modules} are imported from @local/NAME

@@ -6,7 +6,7 @@ import { usageError } from '../cli/arguments.ts';
 import type { Command } from '../cli/command.ts';
 import { Questions } from '../cli/questions.ts';
 import type { Terminal } from '../cli/terminal.ts';
-import { findProjectRoot, statOf } from '../host/files.ts';
+import { findProjectRoot, makeFolder, statOf } from '../host/files.ts';
 import { request, successful } from '../host/http.ts';
 import { configFile } from '../modules/config.ts';
 import { readLock } from '../modules/lock-file.ts';
@@ -14,7 +14,7 @@ import { type Prefix, readPrefixes } from '../modules/prefixes.ts';
 import { readLogin } from '../modules/registry/login.ts';
 import { repositoryIn } from '../publishing/github.ts';
 import { PRIVATE_FOLDER } from '../publishing/private.ts';
-import { initialise, MODULE_FOLDER, makeFolder } from './init.ts';
+import { initialise, MODULE_FOLDER } from './init.ts';
 import { addPrefix, localPrefix, type PrefixEntry, prefixEntry, prefixNamed, storedFolder } from './prefix-entries.ts';
 
 type Interview = (questions: Questions, root: string) => Promise<PrefixEntry | undefined>;

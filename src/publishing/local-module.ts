@@ -1,10 +1,12 @@
 // Finding the module to publish, and reading its files.
+
 import { lstatSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { parseFrontmatter } from '../../vm/bytecode/frontmatter.ts';
-import { MlldError, messageOf } from '../../vm/errors.ts';
+import { messageOf } from '../../vm/errors.ts';
 import { jsYaml } from '../../vm/libraries.ts';
 import { type Dict, isDict } from '../../vm/values/value.ts';
+import { fileNotFound } from '../cli/paths.ts';
 import { expandHome, findProjectRoot, namesIn, readBytes, readText, realPathOf, statOf } from '../host/files.ts';
 import { fieldsOf, readConfig } from '../modules/config.ts';
 import { developmentFolder } from '../modules/development.ts';
@@ -52,10 +54,7 @@ function modulesIn(folder: string): string[] {
 function locate(word: string | undefined): string {
   const path = resolve(expandHome(word ?? '.'));
   const found = statOf(path);
-  if (!found) {
-    const near = { name: basename(path), candidates: namesIn(dirname(path)) };
-    throw new MlldError('FILE_NOT_FOUND', `File not found: ${word}`, { near });
-  }
+  if (!found) throw fileNotFound(word ?? '.', path);
   if (found.isFile()) {
     if (!MODULE_FILE.test(path)) throw refusal(`${word} is not a module`, 'The name of one ends in .mld or .mld.md');
     return manifestIn(dirname(path)) && basename(path) === 'index.mld' ? dirname(path) : path;

@@ -1,10 +1,10 @@
 // What a module says of itself, in its frontmatter or its manifest.
+
 import { MlldError } from '../../vm/errors.ts';
+import { semver } from '../../vm/libraries.ts';
 import { type Data, type Dict, getKey, isDict } from '../../vm/values/value.ts';
 import { fieldsOf } from '../modules/config.ts';
 import { MODULE_TYPES } from '../modules/registry/places.ts';
-
-const semver = (): typeof import('semver') => require('semver');
 
 export interface Metadata {
   name: string;

@@ -1,14 +1,8 @@
 // Entering a version in a registry: by a pull request on its repository, or through its API.
 import type { Dict } from '../../vm/values/value.ts';
-import { shownAddress } from '../host/http.ts';
+import { shownAddress, withoutSlash } from '../host/http.ts';
 import { fieldsOf } from '../modules/config.ts';
-import {
-  githubApi,
-  githubFiles,
-  REGISTRY_BRANCH,
-  REGISTRY_REPOSITORY,
-  withoutSlash,
-} from '../modules/registry/addresses.ts';
+import { githubApi, githubFiles, REGISTRY_BRANCH, REGISTRY_REPOSITORY } from '../modules/registry/addresses.ts';
 import type { Registry } from '../modules/registry/client.ts';
 import { highestOf } from '../modules/registry/references.ts';
 import { Api, github, type User } from './github.ts';

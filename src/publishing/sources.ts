@@ -1,11 +1,13 @@
 // Where a release's files are fetched from: a commit of a public repository, or else a gist.
+
 import { join } from 'node:path';
 import { MlldError } from '../../vm/errors.ts';
 import type { Dict } from '../../vm/values/value.ts';
 import { readText } from '../host/files.ts';
-import { hashOf, hashOfFiles } from '../modules/hashes.ts';
+import { addressIn } from '../host/http.ts';
+import { sha256 } from '../host/sha256.ts';
+import { hashOfFiles } from '../modules/hashes.ts';
 import { githubFiles } from '../modules/registry/addresses.ts';
-import { addressIn } from '../modules/registry/client.ts';
 import { Checkout } from './git.ts';
 import type { Api, Repository } from './github.ts';
 import { type LocalModule, titleOf } from './local-module.ts';
@@ -26,7 +28,7 @@ export function committedSource(module: LocalModule, checkout: Checkout, reposit
   const base = githubFiles(process.env, repository, commit);
   const url = path === '.' ? base : addressIn(base, path);
   const origin = { type: 'git', url: `https://github.com/${repository}`, commit, path };
-  if (!module.isDirectory) return { type, url, contentHash: hashOf(committed(module.entry)), repository: origin };
+  if (!module.isDirectory) return { type, url, contentHash: sha256(committed(module.entry)), repository: origin };
   const files = [...module.files.keys()];
   const contentHash = hashOfFiles(new Map(files.map((name) => [name, committed(name)])));
   return { type: 'directory', baseUrl: url, files, entryPoint: module.entry, contentHash, repository: origin };
@@ -43,7 +45,7 @@ function gistOf({ path, entry, metadata }: LocalModule, github: Api): PlannedSou
         files: { [entry]: { content } },
       };
       const { files } = await github.call<{ files: Record<string, { raw_url: string }> }>('POST', '/gists', body);
-      return { type: 'gist', url: Object.values(files)[0].raw_url, contentHash: hashOf(content) };
+      return { type: 'gist', url: Object.values(files)[0].raw_url, contentHash: sha256(content) };
     },
   };
 }

@@ -1,13 +1,12 @@
 // Arguments come from JavaScript and from JSON, so their types are checked here.
+
 import { MlldError, messageOf } from '../../vm/errors.ts';
+import { MAX_TIMER_MS } from '../../vm/limits.ts';
 import { type Data, isDict } from '../../vm/values/value.ts';
-import { suggestionFor } from '../diagnostics.ts';
+import { didYouMean } from '../diagnostics.ts';
 import type { ExecuteOptions, ProcessOptions } from './options.ts';
 
 type Check = readonly [description: string, fits: (value: unknown) => boolean];
-
-/** setTimeout treats anything longer as no time at all. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export const misuse = (message: string): MlldError => new MlldError('USAGE', message);
 
@@ -92,8 +91,8 @@ export function checkOptions(options: object): void {
       checkIfGiven(name, value, OPTIONS[name as keyof typeof OPTIONS]);
       continue;
     }
-    const meant = suggestionFor(name, Object.keys(OPTIONS));
-    if (meant) throw misuse(`Unknown option: ${name}. Did you mean ${meant}?`);
+    const hint = didYouMean(name, Object.keys(OPTIONS));
+    if (hint) throw misuse(`Unknown option: ${name}. ${hint}`);
   }
 }
 

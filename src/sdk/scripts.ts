@@ -2,7 +2,7 @@
 import { resolve } from 'node:path';
 import type { Chunk, Source } from '../../vm/bytecode/chunk.ts';
 import { toMlldError } from '../../vm/errors.ts';
-import { readBytes } from '../host/files.ts';
+import { readBytes, withoutByteOrderMark } from '../host/files.ts';
 import { type Compiler, compileAfresh } from '../modules/cache.ts';
 import { decodeProgram, type Program, unlinked } from '../modules/program.ts';
 import { modeOf, sourceOf } from '../modules/sources.ts';
@@ -60,7 +60,7 @@ function refusal(thrown: unknown, path: string): never {
 
 export function scriptIn(text: string, { filePath, basePath = '', mode }: SourceOptions): Script {
   const path = resolve(basePath, filePath ?? '(script)');
-  const source = sourceOf(text.replace(/^\uFEFF/, ''), mode ?? (filePath ? modeOf(filePath) : 'strict'));
+  const source = sourceOf(withoutByteOrderMark(text), mode ?? (filePath ? modeOf(filePath) : 'strict'));
   const load = () => compiled(source, path).catch((thrown) => refusal(thrown, path));
   return { path, isNamed: filePath !== undefined, load };
 }

@@ -1,9 +1,11 @@
 // Signing files and text from outside a script. A signature is a SHA-256 with no key, as that of `sign` is.
+
 import { userInfo } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
 import { isWithin } from '../../vm/box.ts';
 import { messageOf } from '../../vm/errors.ts';
-import { findProjectRoot, readBytes, realPathOf, statOf, writeAtomically } from '../host/files.ts';
+import { tinyglobby } from '../../vm/libraries.ts';
+import { findProjectRoot, readBytes, realPathOf, statOf, writeJson } from '../host/files.ts';
 import { FileLabels } from '../host/security/file-labels.ts';
 import { Ledger } from '../host/security/ledger.ts';
 import { hashOf, parseSignature, Signatures, signatureOf } from '../host/security/signatures.ts';
@@ -45,8 +47,6 @@ export interface LabelledFileStatus extends FileStatus {
   labels: string[];
   taint: string[];
 }
-
-const tinyglobby = (): typeof import('tinyglobby') => require('tinyglobby');
 
 function ledgerFor({ basePath }: ProjectOptions, folder = process.cwd()): Ledger {
   checkIfGiven('basePath', basePath, NAME);
@@ -94,7 +94,7 @@ export async function sign(file: string, options: SignOptions = {}): Promise<Fil
   const { identity = `user:${userInfo().username}` } = options;
   check('identity', identity, NAME);
   const signature = signatureOf(relative(ledger.root, path), readBytes(path), identity, metadataIn(options));
-  writeAtomically(signatureFile(ledger.root, path), `${JSON.stringify(signature, null, 2)}\n`, 0o600);
+  writeJson(signatureFile(ledger.root, path), signature, 0o600);
   ledger.append('sign', { file: signature.id, hash: signature.hash, identity });
   return statusOf(ledger.root, path);
 }

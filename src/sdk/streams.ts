@@ -1,7 +1,8 @@
 // The events of a run's streams, and their summary.
+import { REDACTED } from '../../vm/errors.ts';
 import type { Channel, Request } from '../../vm/host.ts';
 import type { StreamPart } from '../../vm/streaming/effects.ts';
-import { jsonOf, REDACTED } from '../jobs/structured.ts';
+import { jsonOf } from '../jobs/structured.ts';
 import type { Report } from './report.ts';
 import type { Stage, Streaming, ToolCall, Usage } from './results.ts';
 

@@ -1,8 +1,10 @@
 // `mlld test`: finds test files, hands each to the runner for its kind, and counts.
+
 import { relative, resolve } from 'node:path';
 import { MlldError, toMlldError } from '../../vm/errors.ts';
 import { usageError } from '../cli/arguments.ts';
 import type { Command } from '../cli/command.ts';
+import { filesMatching, isGlob } from '../cli/paths.ts';
 import { formatError } from '../diagnostics.ts';
 import { statOf } from '../host/files.ts';
 import { JOB_FLAGS } from '../jobs/flags.ts';
@@ -32,10 +34,7 @@ const KINDS: readonly Kind[] = [
 
 const kindOf = (path: string): Kind | undefined => KINDS.find(({ named }) => named.test(path));
 
-function search(pattern: string, cwd: string): string[] {
-  const { globSync }: typeof import('tinyglobby') = require('tinyglobby');
-  return globSync(pattern, { cwd, absolute: true, ignore: '**/node_modules', expandDirectories: false }).sort();
-}
+const search = (pattern: string, cwd: string): string[] => filesMatching(pattern, cwd, { expandDirectories: false });
 
 const testsUnder = (folder: string): string[] =>
   search('**/*.test.*', folder).filter((path) => kindOf(path)?.isFound(path));
@@ -50,7 +49,7 @@ function filesFor(word: string): string[] {
   }
   let files: string[];
   if (found) files = testsUnder(path);
-  else if (/[*?[{]/.test(word)) files = search(word, process.cwd()).filter(kindOf);
+  else if (isGlob(word)) files = search(word, process.cwd()).filter(kindOf);
   else files = testsUnder(process.cwd()).filter((each) => relative('', each).includes(word));
   if (files.length > 0) return files;
   throw new MlldError('FILE_NOT_FOUND', `No test file ${found ? 'is under' : 'matches'} ${found ? path : word}`, {

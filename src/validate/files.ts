@@ -1,13 +1,12 @@
-import { basename, dirname, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { MlldError } from '../../vm/errors.ts';
-import { namesIn, realPathOf, statOf } from '../host/files.ts';
+import { fileNotFound, filesMatching } from '../cli/paths.ts';
+import { realPathOf, statOf } from '../host/files.ts';
 
 const EXTENSIONS = ['mld', 'mld.md', 'att', 'mtt', 'mkl'];
 
 function filesUnder(folder: string, written: string): string[] {
-  const { globSync }: typeof import('tinyglobby') = require('tinyglobby');
-  const options = { cwd: folder, absolute: true, ignore: '**/node_modules', caseSensitiveMatch: false };
-  const found = globSync(`**/*.{${EXTENSIONS}}`, options).sort();
+  const found = filesMatching(`**/*.{${EXTENSIONS}}`, folder, { caseSensitiveMatch: false });
   if (found.length > 0) return found;
   throw new MlldError('FILE_NOT_FOUND', `There is nothing to validate in ${written}`, {
     hint: `A folder is searched for: ${EXTENSIONS.map((extension) => `.${extension}`).join(', ')}`,
@@ -20,8 +19,7 @@ export function filesNamed(words: string[]): string[] {
     const path = resolve(word);
     const found = statOf(path);
     if (found) return found.isDirectory() ? filesUnder(path, word) : path;
-    const near = { name: basename(path), candidates: namesIn(dirname(path)) };
-    throw new MlldError('FILE_NOT_FOUND', `File not found: ${word}`, { near });
+    throw fileNotFound(word, path);
   });
   // A link may lead to a file that is there already.
   const distinct = new Map<string, string>();

@@ -1,8 +1,9 @@
 // `mlld validate --flows`: the flows of one script, as data and as lines.
+import { counted } from '../../vm/values/text.ts';
 import type { Linked } from '../analysis/linked.ts';
 import { type Locator, locatorOf } from '../analysis/places.ts';
 import { type Flow, flowsOf, type Site } from '../flows/index.ts';
-import { counted, printable, shownPath } from './text.ts';
+import { printable, shownPath } from './text.ts';
 
 interface Place {
   file: string;

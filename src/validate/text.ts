@@ -1,16 +1,13 @@
 // The results of `mlld validate`, as lines that an editor or an agent can follow.
-import { isAbsolute, relative } from 'node:path';
+
+import { counted } from '../../vm/values/text.ts';
+import { shortPath } from '../diagnostics.ts';
 import { hasFailed, isWarned, type Problem, type Validated } from './report.ts';
 
 /** A file's name or text may hold anything, and must not steer the terminal. */
 export const printable = (text: string): string => text.replace(/\p{Cc}/gu, ' ');
 
-export function shownPath(path: string): string {
-  const near = isAbsolute(path) ? relative('', path) : path;
-  return printable(near.startsWith('..') ? path : near);
-}
-
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+export const shownPath = (path: string): string => printable(shortPath(path));
 
 export function problemLines(path: string, { severity, code, message, hint, line, column }: Problem): string[] {
   const place = [shownPath(path), line, column].filter((part) => part !== undefined).join(':');

@@ -1,7 +1,7 @@
 // Builtin functions and transformers. The caller joins the labels of the arguments into the result.
 import { describeSource } from '../loading/files.ts';
 import { writable } from '../values/size.ts';
-import { displayOf, indentedJson, parseIfContainer, textOf } from '../values/text.ts';
+import { counted, displayOf, indentedJson, parseIfContainer, textOf } from '../values/text.ts';
 import {
   Box,
   Callable,
@@ -81,11 +81,9 @@ function sorted(input: Value): Value {
   return pairs.sort(byText).map(([, item]) => item);
 }
 
-const counted = (count: number, one: string, many: string): string => `${count} ${count === 1 ? one : many}`;
-
 function typeInfo(input: Value): string {
   const data = dataOf(input);
-  if (Array.isArray(data)) return `array (${counted(data.length, 'item', 'items')})`;
+  if (Array.isArray(data)) return `array (${counted(data.length, 'item')})`;
   if (isDict(data)) return `object (${counted(Object.keys(data).length, 'property', 'properties')})`;
   return typeof data === 'string' ? 'simple-text' : typeOf(data);
 }

@@ -1,6 +1,6 @@
 // A refused operation: the error that explains it, and what a `denied` arm sees of it.
 import { Context } from '../context.ts';
-import { MlldError, type Place } from '../errors.ts';
+import { MlldError, type Place, REDACTED } from '../errors.ts';
 import type { Fiber } from '../fiber.ts';
 import type { DeniedOperation } from '../host.ts';
 import type { LabelId, LabelTable } from '../labels/table.ts';
@@ -75,7 +75,7 @@ export class Denial extends MlldError {
   }
 
   safeInputs(table: LabelTable): Labelled[] {
-    return this.operation.inputs.map((input) => (table.has(input.label, 'secret') ? unlabelled('[REDACTED]') : input));
+    return this.operation.inputs.map((input) => (table.has(input.label, 'secret') ? unlabelled(REDACTED) : input));
   }
 
   described(table: LabelTable): DeniedOperation {

@@ -18,3 +18,5 @@ export const isProof = (name: string): boolean =>
 
 /** A marker says where data came from. It is listed in `.mx.taint` but not in `.mx.labels`. */
 export const isMarker = (name: string): boolean => name.startsWith('src:') || name.startsWith('dir:');
+
+export const union = (...lists: (readonly string[])[]): string[] => [...new Set(lists.flat())];

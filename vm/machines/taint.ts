@@ -1,4 +1,5 @@
 // A machine's taint, as labels.
+import { REDACTED } from '../errors.ts';
 import { applyChange } from '../labels/changes.ts';
 import type { LabelId, LabelTable } from '../labels/table.ts';
 import { covered } from '../values/containers.ts';
@@ -24,4 +25,4 @@ export function without(table: LabelTable, item: Labelled, remove: string[]): La
 
 /** Text as a trace may show it. */
 export const shown = (table: LabelTable, text: string, label: LabelId): string =>
-  table.has(label, 'secret') ? '[REDACTED]' : text;
+  table.has(label, 'secret') ? REDACTED : text;

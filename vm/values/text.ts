@@ -82,3 +82,5 @@ export function parseIfContainer(text: string): Value {
 export function parseIfJson(text: string): Value {
   return mayBeJson(text) && (JSON_CONTAINER.test(text) || JSON_SCALAR.test(text)) ? parsedOrText(text) : text;
 }
+
+export const counted = (count: number, one: string, many = `${one}s`): string => `${count} ${count === 1 ? one : many}`;

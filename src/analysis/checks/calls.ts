@@ -1,6 +1,8 @@
 // Calls with more arguments than the function takes, or without one that it needs.
+
 import type { Node } from '../../../compiler/mlld/ast.ts';
 import { headOf } from '../../../compiler/mlld/emit/effects.ts';
+import { counted } from '../../../vm/values/text.ts';
 import { type Diagnostic, warning } from '../analysis.ts';
 import { declarationOf, type Linked, type Origin, originOfNode } from '../linked.ts';
 import { rangeAt } from '../places.ts';
@@ -47,8 +49,6 @@ function isNeeded({ file: { analysis }, declaration }: Origin, name: string): bo
   return (isRead || headOf(body).kind === 'templateFile') && !isOptional;
 }
 
-const counted = (count: number): string => `${count} argument${count === 1 ? '' : 's'}`;
-
 export function argumentCounts(file: Linked): Diagnostic[] {
   const { tree, source } = file.analysis;
   const stages = new Set(tree.all('pipeline').flatMap(({ source, stages }) => stages.slice(source ? 0 : 1).flat()));
@@ -65,7 +65,7 @@ export function argumentCounts(file: Linked): Diagnostic[] {
     // A stage has its input as `@input` too, so that is never lost.
     const extra = call.args.slice(Math.max(params.length - Number(isStage), 0));
     if (!missing && extra.every((each) => isStage && each.kind === 'variable' && each.name === 'input')) return [];
-    const message = `@${name} takes ${counted(params.length)}, but is given ${given}${isStage ? ", counting the stage's input" : ''}`;
+    const message = `@${name} takes ${counted(params.length, 'argument')}, but is given ${given}${isStage ? ", counting the stage's input" : ''}`;
     const signature = `@${name}(${params.map((each) => each.name).join(', ')})`;
     const hint = missing ? `${signature} reads ${missing.name}, which would be empty.` : `${signature} drops the rest.`;
     return warning('argument-count', rangeAt(source.text, call.at), message, hint, name);

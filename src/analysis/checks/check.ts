@@ -1,4 +1,3 @@
-import { suggestionFor } from '../../diagnostics.ts';
 import type { Analysis, Diagnostic } from '../analysis.ts';
 import type { Outline } from '../outline.ts';
 
@@ -10,8 +9,3 @@ export interface Subject {
 }
 
 export type Check = (subject: Subject) => Diagnostic[];
-
-export function didYouMean(name: string, candidates: readonly string[], mark = ''): string | undefined {
-  const suggestion = suggestionFor(name, candidates);
-  return suggestion && `Did you mean ${mark}${suggestion}?`;
-}

@@ -1,11 +1,12 @@
 // Guards and hooks that wait for something that never comes.
+
 import type { Node } from '../../../compiler/mlld/ast.ts';
+import { didYouMean } from '../../diagnostics.ts';
 import { type Diagnostic, type Guard, warning } from '../analysis.ts';
 import type { Linked } from '../linked.ts';
 import { rangeAt } from '../places.ts';
 import { pathOf, walk } from '../tree.ts';
 import { type Doubt, TYPES, type Vocabulary } from '../vocabulary.ts';
-import { didYouMean } from './check.ts';
 
 const LOOPS = /^op:(?:for|for:iteration|for:batch|loop)$/;
 

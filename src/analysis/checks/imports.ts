@@ -1,10 +1,11 @@
 // Imports of names that are not there, and of files with mistakes.
+
 import { basename } from 'node:path';
 import { METHODS } from '../../../vm/builtins/methods.ts';
+import { didYouMean } from '../../diagnostics.ts';
 import { type Diagnostic, error, isError, warning } from '../analysis.ts';
 import { declarationOf, filesOf, type Linked, type Target } from '../linked.ts';
 import { locatorOf, rangeAt } from '../places.ts';
-import { didYouMean } from './check.ts';
 
 const OF_ANY_NAMESPACE = ['default', '__meta__', 'mx'];
 

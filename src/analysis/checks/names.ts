@@ -1,10 +1,12 @@
 // Names that are not defined, or are defined twice.
+
 import type { Node } from '../../../compiler/mlld/ast.ts';
 import { innerOf } from '../../../compiler/mlld/emit/access.ts';
+import { didYouMean } from '../../diagnostics.ts';
 import { type Declaration, type Diagnostic, error, type Reference, warning } from '../analysis.ts';
 import { BUILTIN_FUNCTIONS } from '../resolution.ts';
 import type { Tree } from '../tree.ts';
-import { type Check, didYouMean, type Subject } from './check.ts';
+import type { Check, Subject } from './check.ts';
 
 /** Looking for the nearest name costs a pass over them all. */
 const MAX_SUGGESTIONS = 200;

@@ -8,7 +8,7 @@
  * Both hashes expire unless the batch renews them, so the rows of a batch that has died are dropped, not run.
  */
 import type * as BullMQ from 'bullmq';
-import { MlldError, messageOf } from '../../../vm/errors.ts';
+import { MlldError, messageOf, REDACTED } from '../../../vm/errors.ts';
 import { type Arguments, usageError } from '../../cli/arguments.ts';
 import type { Outcome, Task } from '../outcome.ts';
 import { type Address, addressOf } from './address.ts';
@@ -124,7 +124,7 @@ export class Connection {
     const reason = messageOf(thrown) || String((thrown as NodeJS.ErrnoException).code);
     const { password } = this.address;
     // A server that does not know a command quotes its arguments.
-    return password ? reason.replaceAll(password, '[REDACTED]') : reason;
+    return password ? reason.replaceAll(password, REDACTED) : reason;
   }
 
   private async connect(): Promise<void> {

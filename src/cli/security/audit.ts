@@ -1,5 +1,7 @@
 // `mlld audit`.
+
 import { resolve } from 'node:path';
+import { counted } from '../../../vm/values/text.ts';
 import { findProjectRoot, realPathOf } from '../../host/files.ts';
 import { isWithin, Ledger, type LedgerEvent, textsIn } from '../../host/security/ledger.ts';
 import { usageError } from '../arguments.ts';
@@ -82,7 +84,7 @@ export const audit: Command = {
     });
     if (end < size) damaged++;
     if (damaged > 0)
-      terminal.write('stderr', `warning: skipped ${damaged} damaged line${damaged > 1 ? 's' : ''} of ${ledger.file}\n`);
+      terminal.write('stderr', `warning: skipped ${counted(damaged, 'damaged line')} of ${ledger.file}\n`);
     return 0;
   },
 };

@@ -1,12 +1,15 @@
 // One open box: its workspace, its mounts, and the commands and writes that it takes.
+
 import { join, relative, resolve } from 'node:path';
 import { type BoxRules, isWithin, type Mount, refusal } from '../../../vm/box.ts';
 import { fromData, MlldError } from '../../../vm/errors.ts';
 import type { Channel, ProcessResult } from '../../../vm/host.ts';
+import { union } from '../../../vm/labels/names.ts';
+import { signalOf } from '../cancellation.ts';
 import { fileError, statOf } from '../files.ts';
 import type { Outside, ProcessRequest } from './provider.ts';
 import { type Entry, FOLDER, foldersAbove, readTree, type Tree } from './tree.ts';
-import { union, type WorkspaceFiles } from './workspace.ts';
+import type { WorkspaceFiles } from './workspace.ts';
 
 const PROVIDERS = { local: () => import('./emulated.ts'), bubblewrap: () => import('./bubblewrap.ts') };
 
@@ -80,9 +83,8 @@ export class OpenBox {
     const writable = this.writable.filter(
       (folder) => !this.writable.some((each) => each !== folder && isWithin(each, folder)),
     );
-    const controller = new AbortController();
-    channel.onCancel(() => controller.abort());
-    const job = { request: { ...request, cwd }, channel, signal: controller.signal, tree: before, writable, mounts };
+    const signal = signalOf(channel);
+    const job = { request: { ...request, cwd }, channel, signal, tree: before, writable, mounts };
     const { result, tree } = await runJob(job, this.outside);
     const labels = union(readable, result.labels ?? []);
     this.files.apply(before, tree, union(request.labels, labels));

@@ -1,13 +1,13 @@
 // Loading a workspace's files with `<@ws/…>`.
+
 import { isUtf8 } from 'node:buffer';
 import { basename, dirname, relative } from 'node:path';
 import { isWithin } from '../../../vm/box.ts';
 import type { FileContent, Reply } from '../../../vm/host.ts';
+import { picomatch } from '../../../vm/libraries.ts';
 import { fileError } from '../files.ts';
 import { textIn } from './tree.ts';
 import type { WorkspaceFiles } from './workspace.ts';
-
-const picomatch = (): typeof import('picomatch') => require('picomatch');
 
 /** A path in a workspace. `root` is where the workspace's own text leads, and `prefix` is that text. */
 export interface Place {

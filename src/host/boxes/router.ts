@@ -1,12 +1,14 @@
 // Sends each request to its box, to its workspace or on to the host outside.
+
 import { resolve } from 'node:path';
 import { type BoxRules, refusal, Workspace, workspaceAt } from '../../../vm/box.ts';
 import type { Channel, EffectKind, Host, ProcessResult, Reply, Request } from '../../../vm/host.ts';
+import { union } from '../../../vm/labels/names.ts';
 import { OpenBox } from './box.ts';
 import { clone } from './git.ts';
 import { find, type Place, read } from './loads.ts';
 import type { Outside, ProcessRequest } from './provider.ts';
-import { union, WorkspaceFiles } from './workspace.ts';
+import { WorkspaceFiles } from './workspace.ts';
 
 type Answer<Kind extends EffectKind> = Reply<Kind> | Promise<Reply<Kind>>;
 

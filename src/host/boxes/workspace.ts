@@ -1,6 +1,8 @@
 // A workspace's files, each with its labels.
+
 import { basename, dirname, join, resolve } from 'node:path';
 import { type Edit, isWithin, type SavedWorkspace } from '../../../vm/box.ts';
+import { union } from '../../../vm/labels/names.ts';
 import { fileError } from '../files.ts';
 import { type Entry, FOLDER, foldersAbove, isSame, type Tree } from './tree.ts';
 
@@ -9,8 +11,6 @@ export interface LabelledEntry extends Entry {
 }
 
 const MAX_LINKS = 40;
-
-export const union = (...lists: (readonly string[])[]): string[] => [...new Set(lists.flat())];
 
 export class WorkspaceFiles {
   /** By the absolute path that a command sees. Everything above an entry is a folder. */

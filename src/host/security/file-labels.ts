@@ -1,11 +1,11 @@
 // Which labels a path has.
+
 import { realpathSync } from 'node:fs';
+import { tinyglobby } from '../../../vm/libraries.ts';
 import { expandHome, statOf } from '../files.ts';
 import { joinMarks, type Marks, marksOf, NO_MARKS } from './file-states.ts';
 import { isWithin, type Ledger } from './ledger.ts';
 import { LedgerIndex } from './ledger-index.ts';
-
-const tinyglobby = (): typeof import('tinyglobby') => require('tinyglobby');
 
 /** The folder before the first wildcard, and the pattern after it. A word with a space there is prose. */
 const SHELL_PATTERN = /^([^*?[]*\/)([^\s/*?[]*[*?[]\S{0,255})$/;

@@ -1,5 +1,6 @@
 // A profile holds names, places and numbers. It quotes no source text, as a line may declare a secret.
-import { relative } from 'node:path';
+
+import { shortPath } from '../../diagnostics.ts';
 import type { Accounts, Cost } from './accounts.ts';
 
 const MAX_ROWS = 15;
@@ -26,10 +27,7 @@ function table(heading: string[], rows: string[][]): string {
 }
 
 export function formatProfile(accounts: Accounts, elapsed: number, cwd: string): string {
-  const place = (file: string, line: number): string => {
-    const path = relative(cwd, file);
-    return `${path.startsWith('..') ? file : path}:${line}`;
-  };
+  const place = (file: string, line: number): string => `${shortPath(file, cwd)}:${line}`;
   const functions = Array.from(accounts.functions.values(), (owner) => ({
     owner,
     ...sumOf([...owner.lines.values()]),

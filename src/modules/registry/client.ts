@@ -4,6 +4,7 @@ import { parseJson } from '../../../vm/builtins/parsers.ts';
 import { fromData, MlldError } from '../../../vm/errors.ts';
 import { type Dict, getKey, isDict } from '../../../vm/values/value.ts';
 import {
+  addressIn,
   type HttpOptions,
   type HttpResponse,
   parseAddress,
@@ -13,10 +14,11 @@ import {
   successful,
   textOfResponse,
 } from '../../host/http.ts';
+import { sha256 } from '../../host/sha256.ts';
 import { fieldsOf } from '../config.ts';
-import { bareHash, hashOf, hashOfFiles } from '../hashes.ts';
+import { bareHash, hashOfFiles } from '../hashes.ts';
 import type { Contents } from '../store.ts';
-import { githubFiles, withoutSlash } from './addresses.ts';
+import { githubFiles } from './addresses.ts';
 import { githubToken } from './login.ts';
 import { highestOf, isTag, isVersion, type Reference } from './references.ts';
 
@@ -57,9 +59,6 @@ export interface Download extends Contents {
 /** Whether a path that someone else wrote stays inside the folder that it is joined to. */
 export const staysInside = (path: string): boolean =>
   !/[\\\0]/.test(path) && path.split('/').every((part) => !['', '.', '..'].includes(part));
-
-export const addressIn = (folder: string, path: string): string =>
-  `${withoutSlash(folder)}/${path.split('/').map(encodeURIComponent).join('/')}`;
 
 interface Access {
   /** They go to the registry's own origin, and to no other that it names. */
@@ -145,7 +144,7 @@ export class Registry {
       if ((size += body.length) > MAX_MODULE_BYTES) refuse(`it is larger than ${MAX_MODULE_BYTES / 1024 / 1024} MB`);
       files.set(path, body);
     }
-    const found = isDirectory ? hashOfFiles(files) : hashOf(files.get(entry) as Buffer);
+    const found = isDirectory ? hashOfFiles(files) : sha256(files.get(entry) as Buffer);
     if (found !== contentHash) throw hashMismatch(title, 'the registry', contentHash, found);
     const { type = 'library' } = fields;
     const dependencies = dependenciesOf(details);

@@ -1,7 +1,7 @@
 // The GitHub login that `mlld auth login` keeps.
 import { join } from 'node:path';
 import { MlldError } from '../../../vm/errors.ts';
-import { readText, statOf, writeAtomically } from '../../host/files.ts';
+import { readText, statOf, writeJson } from '../../host/files.ts';
 import { githubApi } from './addresses.ts';
 
 export interface Login {
@@ -32,7 +32,7 @@ export function readLogin(env: NodeJS.ProcessEnv): Login | undefined {
 }
 
 export function saveLogin(login: Login, env: NodeJS.ProcessEnv): void {
-  writeAtomically(loginFile(env), `${JSON.stringify(login, null, 2)}\n`, 0o600);
+  writeJson(loginFile(env), login, 0o600);
 }
 
 /** What reads a private repository. */

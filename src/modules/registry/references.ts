@@ -1,7 +1,7 @@
 // `@author/name@version`, and which versions it may mean.
-import { fromData, MlldError } from '../../../vm/errors.ts';
 
-const semver = (): typeof import('semver') => require('semver');
+import { fromData, MlldError } from '../../../vm/errors.ts';
+import { semver } from '../../../vm/libraries.ts';
 
 export interface Reference {
   /** `@author/name` */

@@ -1,13 +1,13 @@
 // Reading and writing any file system, so that no label is lost on the way.
+
 import { dirname } from 'node:path';
 import { MlldError } from '../../../vm/errors.ts';
-import { fileError, readText } from '../../host/files.ts';
+import { union } from '../../../vm/labels/names.ts';
+import { fileError, readText, withoutByteOrderMark } from '../../host/files.ts';
 import type { FileSystem, LabelledWrite } from './file-system.ts';
 
 /** For the file systems that cannot store labels. */
 const remembered = new WeakMap<FileSystem, Map<string, string[]>>();
-
-export const union = (...lists: (readonly string[])[]): string[] => [...new Set(lists.flat())];
 
 export async function attempt<T>(action: string, path: string, work: () => Promise<T>): Promise<T> {
   try {
@@ -22,7 +22,7 @@ export async function readThrough(files: FileSystem | undefined, path: string): 
   if (!files) return readText(path);
   return attempt('read', path, async () => {
     if (!(await files.exists(path))) throw fileError('read', path, { code: 'ENOENT' });
-    return (await files.readFile(path)).replace(/^\uFEFF/, '');
+    return withoutByteOrderMark(await files.readFile(path));
   });
 }
 

@@ -2,7 +2,7 @@
 
 import { basename, dirname, join, relative } from 'node:path';
 import type { Channel, FileContent, Host, Reply, Request } from '../../../vm/host.ts';
-import { isProof } from '../../../vm/labels/names.ts';
+import { isProof, union } from '../../../vm/labels/names.ts';
 import { picomatch } from '../../../vm/libraries.ts';
 import { expandHome, ROOT_MARKERS, statOf } from '../../host/files.ts';
 import type { Later } from '../../host/later.ts';
@@ -11,7 +11,7 @@ import { isWorthRecording } from '../../host/security/recording.ts';
 import { configFile, configIn } from '../../modules/config.ts';
 import type { SlowTree } from '../../modules/file-tree.ts';
 import type { ExecutionOptions } from '../../run.ts';
-import { attempt, labelsIn, readThrough, union, writeThrough } from './access.ts';
+import { attempt, labelsIn, readThrough, writeThrough } from './access.ts';
 import type { FileSystem } from './file-system.ts';
 
 class Files implements SlowTree {

@@ -1,7 +1,8 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import { isWithin } from '../../../vm/box.ts';
+import { union } from '../../../vm/labels/names.ts';
 import { check, checkIfGiven, LABELS, misuse, NAME, TEXT } from '../checks.ts';
-import { labelsIn, union, writeThrough } from './access.ts';
+import { labelsIn, writeThrough } from './access.ts';
 import type { FileStat, FileSystem, LabelledWrite } from './file-system.ts';
 
 export interface Change {
