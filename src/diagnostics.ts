@@ -4,7 +4,7 @@ import { distance } from 'fastest-levenshtein';
 import { lineAndColumn, type MlldError, type Place } from '../vm/errors.ts';
 import { secretStatementAt } from '../vm/secret-statements.ts';
 
-export interface Presentation {
+interface Presentation {
   cwd: string;
   colour?: boolean;
   /** Adds the JavaScript stack. */

@@ -1,10 +1,10 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { applyPatch } from 'diff';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { mlld } from './support/command.ts';
+import { loopbackServer } from './support/loopback.ts';
 import { project } from './support/project.ts';
 import { run } from './support/run.ts';
 
@@ -24,12 +24,7 @@ async function failureOf(source, options) {
   return stderr;
 }
 
-async function listening(handler) {
-  const server = createServer(handler);
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-  onTestFinished(() => void server.close());
-  return server.address().port;
-}
+const listening = async (handler) => (await loopbackServer(handler)).port;
 
 describe.for(['local', 'bubblewrap'])('the %s provider', (provider) => {
   const box = (body, config = '') => `box { provider: "${provider}", ${config} } [\n${body}\n]\n`;

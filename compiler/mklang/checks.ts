@@ -1,19 +1,10 @@
 // The errors and warnings of a machine whose shape is right.
 import { END, MKLANG_VERSIONS } from '../../vm/bytecode/machines.ts';
-import { type Finding, type Machine, mappingsIn, pathsIn, type State, textIn } from './machine.ts';
+import { type Finding, finding } from './finding.ts';
+import { type Machine, mappingsIn, pathsIn, type State, textIn } from './machine.ts';
 
 /** A budget should leave room for this many repairs beyond the shortest route. */
 const HEADROOM = 2;
-
-export const finding =
-  (severity: Finding['severity']) =>
-  (code: string, message: string, offset: number, rest?: Partial<Finding>): Finding => ({
-    severity,
-    code,
-    message,
-    offset,
-    ...rest,
-  });
 
 const error = finding('error');
 const warning = finding('warning');

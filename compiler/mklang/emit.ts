@@ -4,7 +4,8 @@ import type { Chunk, Source } from '../../vm/bytecode/chunk.ts';
 import { BUILTIN_TOOLS, Globals, type MachineHeader, type MachineStep } from '../../vm/bytecode/machines.ts';
 import { ChunkBuilder, type FunctionBuilder } from '../builder.ts';
 import { StatesEmitter } from './emit-states.ts';
-import type { Finding, Machine, State } from './machine.ts';
+import type { Finding } from './finding.ts';
+import type { Machine, State } from './machine.ts';
 import { jsonOf } from './yaml.ts';
 
 const MODEL_LABELS = ['llm', 'net:w'];

@@ -5,8 +5,9 @@ import { isSyntaxError } from '../errors.ts';
 import type { CompileOptions } from '../index.ts';
 import { callFindings, staticFindings } from './checks.ts';
 import { emitMachine } from './emit.ts';
+import type { Finding } from './finding.ts';
 import { lintFindings } from './lints.ts';
-import { type Finding, type Machine, machineOf } from './machine.ts';
+import { type Machine, machineOf } from './machine.ts';
 import { shapeFindings } from './shape.ts';
 import { type Mapping, readMapping } from './yaml.ts';
 
@@ -49,7 +50,7 @@ export function compileMachine(source: Source, { file = 'machine', optimise }: C
   return emitMachine(machine, source, refuseErrors(staticFindings(machine), file, source.text), optimise);
 }
 
-export interface CheckOptions {
+interface CheckOptions {
   /** An unknown version is an error. */
   isStrict?: boolean;
   /** The other machines that it can call, by name. Unless they are given, calls are not checked. */

@@ -1,7 +1,7 @@
 // What is legal in a machine but probably not what its author meant.
 import { DEFAULT_REPLY_TO, END, READING_TOOLS } from '../../vm/bytecode/machines.ts';
-import { finding } from './checks.ts';
-import { type Finding, fansOut, type Gate, isFinal, type Machine, pathsIn, type State } from './machine.ts';
+import { type Finding, finding } from './finding.ts';
+import { fansOut, type Gate, isFinal, type Machine, pathsIn, type State } from './machine.ts';
 import { Mapping } from './yaml.ts';
 
 const lint = finding('lint');

@@ -34,16 +34,6 @@ export interface Machine {
   states: Map<string, State>;
 }
 
-export interface Finding {
-  /** An error stops a run. A lint fails only a strict check, and a note never fails. */
-  severity: 'error' | 'warning' | 'lint' | 'note';
-  code: string;
-  message: string;
-  offset: number;
-  hint?: string;
-  near?: { name: string; candidates: string[] };
-}
-
 export function textIn(node: Mapping, key: string): string | null {
   const value = node.get(key);
   return typeof value === 'string' ? value : null;

@@ -1,9 +1,10 @@
 // Which keys a document may have, and what each must hold.
 import { END, MAX_BRANCHES, TIERS } from '../../vm/bytecode/machines.ts';
-import { type Finding, kindOf, type State } from './machine.ts';
+import { type Finding, finding } from './finding.ts';
+import { kindOf, type State } from './machine.ts';
 import { Mapping, Numeral, type Yaml } from './yaml.ts';
 
-type Rule = [expected: string, accepts: (value: Yaml) => boolean];
+export type Rule = [expected: string, accepts: (value: Yaml) => boolean];
 
 export type Rules = Readonly<Record<string, Rule>>;
 
@@ -70,13 +71,8 @@ const POLICIES: Rules = Object.fromEntries([
 
 const GATE: Rules = { when: NAME, hook: NAME, to: NAME, ask: TEXT, reply_to: NAME, ...POLICIES };
 
-const violation = (message: string, offset: number, rest?: Partial<Finding>): Finding => ({
-  severity: 'error',
-  code: 'shape',
-  message,
-  offset,
-  ...rest,
-});
+export const violation = (message: string, offset: number, rest?: Partial<Finding>): Finding =>
+  finding('error')('shape', message, offset, rest);
 
 function quotingHint([, accepts]: Rule, value: Yaml): string | undefined {
   const isScalar = typeof value === 'boolean' || typeof value === 'number' || value instanceof Numeral;

@@ -1,7 +1,7 @@
 // The syntax tree. Statements and expressions are one family: where a node stands decides what becomes of its value.
 import type { CommandPiece, LabelChange, Language, SignalKind } from '../../vm/bytecode/operands.ts';
 
-export type Scalar = null | boolean | number | string;
+type Scalar = null | boolean | number | string;
 
 export type Span = [start: number, end: number];
 

@@ -8,14 +8,13 @@ import { parseDocument, parseTemplateFile } from '../../compiler/mlld/syntax/doc
 import { NAME } from '../../compiler/mlld/syntax/reader.ts';
 import { RecoveringReader } from '../../compiler/mlld/syntax/recovery.ts';
 import type { Source } from '../../vm/bytecode/chunk.ts';
+import { isTemplateMode } from '../modules/sources.ts';
 import { type Analysis, type Export, sorted } from './analysis.ts';
 import { CHECKS } from './checks/index.ts';
 import { analyzeMachine } from './machine.ts';
 import { Outline } from './outline.ts';
 import { Resolution } from './resolution.ts';
 import { Tree } from './tree.ts';
-
-export type * from './analysis.ts';
 
 const NAMES = new RegExp(NAME, 'g');
 
@@ -89,10 +88,9 @@ export function analyze(source: Source, provided: readonly string[] = []): Analy
   const outline = new Outline(text, reader.statements);
   const resolution = new Resolution(text, outline);
   const builder = new ChunkBuilder(source, true);
-  const statements =
-    mode === 'att' || mode === 'mtt'
-      ? readTemplate(source, resolution, builder)
-      : readScript(source, reader, outline, resolution, builder);
+  const statements = isTemplateMode(mode)
+    ? readTemplate(source, resolution, builder)
+    : readScript(source, reader, outline, resolution, builder);
   const chunk = builder.finish();
   const tree = new Tree(statements);
   noteOtherNames(tree, outline, resolution);

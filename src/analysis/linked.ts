@@ -38,7 +38,7 @@ export function reachableFrom(files: Linked[]): Linked[] {
   return [...found];
 }
 
-export function moduleOf({ targets }: Linked, { imported }: Declaration): Linked | undefined {
+function moduleOf({ targets }: Linked, { imported }: Declaration): Linked | undefined {
   const target = imported && targets.get(imported.from.start);
   return target?.kind === 'module' ? target.file : undefined;
 }

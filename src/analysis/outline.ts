@@ -13,7 +13,7 @@ const IMPORT_TYPES = /^(?:module|static|live|cached|local|templates|policy)$/;
 const BROKEN_DECLARATION = new RegExp(String.raw`^(?:stream )?/?(var|exe|policy)\b([\w:, \t]*)@(${NAME})`);
 
 /** The text of a path or a reference, unless it is computed. */
-export function specifierOf(source: Node, isDeclared: (name: string) => boolean): string | null {
+function specifierOf(source: Node, isDeclared: (name: string) => boolean): string | null {
   if (source.kind === 'load') return specifierOf(source.path, isDeclared);
   if (source.kind === 'word') return source.name;
   if (source.kind === 'literal') return String(source.value);

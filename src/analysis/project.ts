@@ -1,5 +1,4 @@
 // Analyses files together with what they import. It reads what is on this machine, and never the network.
-
 import { basename, dirname } from 'node:path';
 import type { Chunk, Dependency, Source } from '../../vm/bytecode/chunk.ts';
 import { MlldError } from '../../vm/errors.ts';
@@ -22,11 +21,6 @@ import { type Linked, reachableFrom, type Target } from './linked.ts';
 import { diagnosticOf } from './places.ts';
 import { Vocabulary } from './vocabulary.ts';
 
-export { type Linked, type Origin, originOf, originOfNode, type Target } from './linked.ts';
-
-/** Its diagnostics are all that there are. */
-export type Inspected = Linked;
-
 export interface ProjectOptions {
   /** Gives the text of a file that is open in an editor, which wins over the disk. */
   read?(path: string): string | undefined;
@@ -46,8 +40,8 @@ export class Project {
     this.tree = { ...DISK, readText: (path) => read?.(path) ?? DISK.readText(path) };
   }
 
-  /** The functions and labels of `context` are all that the file's guards and policies will meet, beside its own. */
-  async inspect(path: string, source?: Source, context: Linked[] = []): Promise<Inspected> {
+  /** Makes every check. The functions and labels of `context` are all that the guards and policies meet, beside the file's. */
+  async inspect(path: string, source?: Source, context: Linked[] = []): Promise<Linked> {
     const file = await this.load(path, source);
     const vocabulary = new Vocabulary(file, reachableFrom([file, ...context]), context.length > 0);
     const checks = [argumentCounts, unknownMembers, guardsThatNeverMatch, policyMistakes];

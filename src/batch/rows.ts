@@ -26,7 +26,7 @@ export interface Row {
 /** Lines to hold while looking for the end of a CSV header, in case its quote is never closed. */
 const MAX_HEADER_LINES = 1000;
 
-export const nameOf = (file: string): string => (file === STANDARD_INPUT ? 'standard input' : file);
+const nameOf = (file: string): string => (file === STANDARD_INPUT ? 'standard input' : file);
 
 /** Lines are split as bytes and then decoded, so that bytes that are not text can be reported with their line. */
 async function* linesOf(file: string): AsyncGenerator<string> {

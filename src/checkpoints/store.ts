@@ -1,5 +1,4 @@
 // Answers a run's checkpoint requests: which earlier results it may use, and where its own go.
-
 import { dirname, relative, resolve } from 'node:path';
 import type { CheckpointEffects, Stage, StoredResult } from '../../vm/checkpoints/effects.ts';
 import { MlldError } from '../../vm/errors.ts';

@@ -3,7 +3,7 @@ import type { Chunk } from '../../vm/bytecode/chunk.ts';
 import { MlldError } from '../../vm/errors.ts';
 import type { CallRecord, Manifest } from './folder.ts';
 
-export interface Target {
+interface Target {
   records: CallRecord[];
   /** The checkpoint that it names, if it does, and then those that follow it. */
   names: string[];

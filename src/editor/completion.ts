@@ -1,5 +1,4 @@
 // What could be written at the cursor. The statement there is often half typed, so its text decides what is wanted.
-
 import { dirname, join, resolve } from 'node:path';
 import { type CompletionItem, CompletionItemKind as Kind } from 'vscode-languageserver';
 import { LANGUAGES } from '../../compiler/mlld/syntax/code-blocks.ts';
@@ -9,16 +8,17 @@ import { type Linked, reachableFrom } from '../analysis/linked.ts';
 import { USUAL_CLASSES, USUAL_LABELS } from '../analysis/vocabulary.ts';
 import { findProjectRoot, namesIn, statOf } from '../host/files.ts';
 import { SHIPPED } from '../modules/shipped.ts';
+import { isTemplateMode } from '../modules/sources.ts';
 import { exportsOf, itemsOf, membersOf, namesInScope } from './candidates.ts';
 
-export interface Cursor {
+interface Cursor {
   file: Linked;
   offset: number;
   /** The file with this text put in at the cursor. */
   withInserted(text: string): Promise<Linked>;
 }
 
-export interface Completions {
+interface Completions {
   /** Where the text that an item replaces begins. */
   start: number;
   items: CompletionItem[];
@@ -97,8 +97,9 @@ function isOutsideCode({ file: { analysis }, offset }: Cursor, line: string): bo
 
 function isInText({ file: { analysis }, offset }: Cursor): boolean {
   const texts = [...analysis.tree.all('template'), ...analysis.tree.all('literal')];
-  const isTemplateFile = analysis.source.mode === 'att' || analysis.source.mode === 'mtt';
-  return isTemplateFile || texts.some(({ span }) => span && span[0] <= offset && offset <= span[1]);
+  return (
+    isTemplateMode(analysis.source.mode) || texts.some(({ span }) => span && span[0] <= offset && offset <= span[1])
+  );
 }
 
 /** In text, a dot more often ends a sentence than begins a method. */

@@ -1,5 +1,4 @@
 // `mlld mcp-dev`: what `mlld validate` knows, as MCP tools for a model that writes mlld. No tool runs anything.
-
 import { resolve } from 'node:path';
 import type { Source, SourceMode } from '../../vm/bytecode/chunk.ts';
 import { MlldError } from '../../vm/errors.ts';
@@ -9,8 +8,8 @@ import type { Command } from '../cli/command.ts';
 import { withoutByteOrderMark } from '../host/files.ts';
 import { type ServedTool, serveTools } from '../mcp/serve.ts';
 import { guessMode, modeOf, readSource, sourceOf } from '../modules/sources.ts';
-import { Validator } from '../validate/index.ts';
 import { reportOf, type Validated } from '../validate/report.ts';
+import { Validator } from '../validate/validator.ts';
 
 type Arguments = Record<string, unknown>;
 

@@ -1,5 +1,4 @@
 // What the name under the cursor stands for.
-
 import { basename, isAbsolute } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { type DocumentHighlight, DocumentHighlightKind, type Location } from 'vscode-languageserver';

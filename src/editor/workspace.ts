@@ -1,5 +1,4 @@
 // The documents that an editor has open, checked as `mlld validate` would check them if they were saved.
-
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Position, Range as TextRange } from 'vscode-languageserver';
@@ -10,8 +9,8 @@ import type { Linked } from '../analysis/linked.ts';
 import { Project } from '../analysis/project.ts';
 import { withoutByteOrderMark } from '../host/files.ts';
 import { modeOf, sourceOf } from '../modules/sources.ts';
-import { Validator } from '../validate/index.ts';
 import type { Problem } from '../validate/report.ts';
+import { Validator } from '../validate/validator.ts';
 
 /** By language id, for a document that has no file yet. */
 const EXTENSIONS: Readonly<Record<string, string>> = {
@@ -50,7 +49,7 @@ export class Positions {
   }
 }
 
-export interface Checked {
+interface Checked {
   positions: Positions;
   problems: Problem[];
   /** Absent for a machine. */

@@ -1,5 +1,4 @@
 // Calls. A function is gone through once for each kind of arguments and surroundings that it is called with.
-
 import { METHODS } from '../../vm/builtins/methods.ts';
 import { STRUCTURAL_METHODS } from '../../vm/builtins/structural.ts';
 import type { Prototype } from '../../vm/bytecode/chunk.ts';
@@ -32,7 +31,7 @@ export const procedureOf = (unit: Unit, prototype: Prototype): Procedure => ({
   prototype,
 });
 
-export const loosened = (thing: Thing): Thing =>
+const loosened = (thing: Thing): Thing =>
   thing.kind === 'function' && !thing.isLoose ? { ...thing, key: `${thing.key} loose`, isLoose: true } : thing;
 
 function outcomeOf(frame: Frame, procedure: Procedure, given: Value[], around: Surroundings): Outcome {

@@ -29,7 +29,7 @@ export type Steps = {
   [Name in OpName]?: (frame: Frame, ...operands: Operands<(typeof OPCODES)[Name]['operands']>) => unknown;
 };
 
-export interface State {
+interface State {
   registers: Value[];
   /** The conditions, as in the VM's frames. */
   choice: Taints;

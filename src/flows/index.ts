@@ -19,7 +19,7 @@ import { type Site, World } from './world.ts';
 export type { Flow } from './outcome.ts';
 export type { Site } from './world.ts';
 
-export interface Flows {
+interface Flows {
   flows: Flow[];
   /** The places past which nothing could be followed. */
   unseen: (Site & { what: string })[];

@@ -31,9 +31,7 @@ export interface HttpResponse {
 /** Makes one request, and follows no redirect. */
 export type Send = (url: string, options?: HttpOptions) => Promise<HttpResponse>;
 
-export { shownAddress };
-
-export const fetchError = (url: string, reason: string, hint?: string): MlldError =>
+const fetchError = (url: string, reason: string, hint?: string): MlldError =>
   new MlldError('NETWORK', `Cannot fetch ${fromData(shownAddress(url))}: ${reason}`, { hint });
 
 export function parseAddress(url: string, base?: string): URL {

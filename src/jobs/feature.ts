@@ -27,7 +27,7 @@ export const whenFlagged = (flags: Flags, load: () => Promise<Pick<RunFeature, '
       : options,
 });
 
-export type Interceptor = (request: Request, channel: Channel, inner: Host) => Reply | Promise<Reply>;
+type Interceptor = (request: Request, channel: Channel, inner: Host) => Reply | Promise<Reply>;
 
 /** Gives `intercept` every request, ahead of the Hosts that the options already have. */
 export const intercepting = (options: ExecutionOptions, intercept: Interceptor): ExecutionOptions => ({

@@ -1,5 +1,4 @@
 // One run from the command line: from its flags to its exit status, with nothing left running.
-
 import { toMlldError } from '../../vm/errors.ts';
 import { compilerFor } from '../cli/script.ts';
 import type { Terminal } from '../cli/terminal.ts';
@@ -14,7 +13,7 @@ import { sparingOptimiser } from './optimiser.ts';
 export const SIGNALS = { SIGHUP: 1, SIGINT: 2, SIGTERM: 15 };
 
 /** Given by a process that goes on after the run. */
-export interface Supervisor {
+interface Supervisor {
   /** Stops the run, with this exit status. */
   stopped: Promise<number>;
   configure: RunFeature['configure'];

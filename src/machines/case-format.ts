@@ -1,11 +1,21 @@
 // What a conformance case or a scenario may say. A misspelt key would otherwise be a test that checks nothing.
-import { type Finding, mappingIn } from '../../compiler/mklang/machine.ts';
-import { atLeast, FLAG, keyFindings, MAP, MAPS, NAME, oneOf, type Rules, TEXT } from '../../compiler/mklang/shape.ts';
+import type { Finding } from '../../compiler/mklang/finding.ts';
+import { mappingIn } from '../../compiler/mklang/machine.ts';
+import {
+  atLeast,
+  FLAG,
+  keyFindings,
+  MAP,
+  MAPS,
+  NAME,
+  oneOf,
+  type Rule,
+  type Rules,
+  TEXT,
+} from '../../compiler/mklang/shape.ts';
 import { Mapping, type Yaml } from '../../compiler/mklang/yaml.ts';
 import { REACTIONS, type Settings, TOOL_EFFECTS, type ToolEffect } from '../../vm/machines/settings.ts';
 import { scriptedHooks, scriptedTools, valueIn } from './scripted.ts';
-
-type Rule = Rules[string];
 
 const ANYTHING: Rule = ['any value', () => true];
 const isList = (value: Yaml, accepts: Rule[1]): boolean => Array.isArray(value) && value.every(accepts);

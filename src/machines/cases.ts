@@ -17,7 +17,7 @@ import { type Data, type Dict, dataOf, getKey, isDict, type Labelled, unlabelled
 import { findProjectRoot, statOf } from '../host/files.ts';
 import { Deadline } from '../jobs/deadline.ts';
 import { readSource } from '../modules/sources.ts';
-import type { TestRunner, Session as TestSession, Verdict } from '../testing/verdict.ts';
+import type { TestRun, TestRunner, Verdict } from '../testing/verdict.ts';
 import { CASE, caseFindings, SCENARIO, SCENARIOS, settingsOf } from './case-format.ts';
 import { catalogueOf, machineNamed } from './catalogue.ts';
 import { ScriptedHost, valueIn } from './scripted.ts';
@@ -33,7 +33,7 @@ interface Subject {
 /** Fails if a signal or the time limit comes before the work is done. */
 type Limiter = (work: Promise<unknown>) => Promise<unknown>;
 
-function limiterOf({ args, stopped }: TestSession): Limiter {
+function limiterOf({ args, stopped }: TestRun): Limiter {
   const limit = args.flags.get('timeout');
   const deadline = limit === undefined ? undefined : new Deadline('--timeout', limit);
   const interrupted = (): never => {
@@ -120,10 +120,10 @@ function fileSubject(path: string): Subject {
 }
 
 /** The file is a case, a machine's scenarios, or a machine that has them beside it or in `--script`. */
-export const runMachineTests: TestRunner = async function* (given, session) {
-  const within = limiterOf(session);
+export const runMachineTests: TestRunner = async function* (given, testRun) {
+  const within = limiterOf(testRun);
   const isMachine = /\.mkl$/i.test(given);
-  const path = isMachine ? resolve(session.args.flags.get('script') ?? given.replace(/\.mkl$/i, '.test.yaml')) : given;
+  const path = isMachine ? resolve(testRun.args.flags.get('script') ?? given.replace(/\.mkl$/i, '.test.yaml')) : given;
   const source = readSource(path, 'mklang');
   const node = inFile(path, source.text, () => readMapping(source.text, 'A test file'));
   if (!isMachine && !node.has('scenarios') && !/\.test\.ya?ml$/i.test(path)) {

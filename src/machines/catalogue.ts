@@ -4,19 +4,19 @@ import { type Machine, machineOf } from '../../compiler/mklang/machine.ts';
 import { readMapping } from '../../compiler/mklang/yaml.ts';
 import type { Source } from '../../vm/bytecode/chunk.ts';
 import { MlldError } from '../../vm/errors.ts';
-import { namesIn, statOf } from '../host/files.ts';
+import { findProjectRoot, namesIn, statOf } from '../host/files.ts';
 import { builtFile } from '../installation.ts';
 import { userConfigFolder } from '../modules/config.ts';
 import { readSource } from '../modules/sources.ts';
 
-export interface Listed {
+interface Listed {
   path: string;
   source: Source;
   machine: Machine;
   origin: 'standard' | 'system' | 'user' | 'folder' | 'project';
 }
 
-export type Catalogue = ReadonlyMap<string, Listed>;
+type Catalogue = ReadonlyMap<string, Listed>;
 
 function machinesIn(folder: string, origin: Listed['origin']): [string, Listed][] {
   const paths = namesIn(folder).map((name) => join(folder, name));
@@ -43,6 +43,8 @@ export const catalogueOf = (folder: string, root: string, env: NodeJS.ProcessEnv
     ...machinesIn(folder, 'folder'),
     ...machinesIn(join(root, 'machines'), 'project'),
   ]);
+
+export const catalogueAround = (folder: string): Catalogue => catalogueOf(folder, findProjectRoot(folder), process.env);
 
 export function machineNamed<Found>(name: string, machines: ReadonlyMap<string, Found>): Found {
   const found = machines.get(name);

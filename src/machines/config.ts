@@ -1,10 +1,10 @@
 // The runtime configuration: which provider serves each tier, who judges, and what is behind the built-in tools.
-
 import { join, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
+import type { Finding } from '../../compiler/mklang/finding.ts';
 import { inFile, refuseErrors } from '../../compiler/mklang/index.ts';
-import { type Finding, mappingIn, textIn } from '../../compiler/mklang/machine.ts';
-import { FLAG, keyFindings, MAP, NAME, oneOf, type Rules } from '../../compiler/mklang/shape.ts';
+import { mappingIn, textIn } from '../../compiler/mklang/machine.ts';
+import { FLAG, keyFindings, MAP, NAME, oneOf, type Rule, type Rules, violation } from '../../compiler/mklang/shape.ts';
 import { jsonOf, type Mapping, readMapping } from '../../compiler/mklang/yaml.ts';
 import { TIERS } from '../../vm/bytecode/machines.ts';
 import { MlldError } from '../../vm/errors.ts';
@@ -35,19 +35,16 @@ const TAVILY = { base: 'https://api.tavily.com', keyVariable: 'TAVILY_API_KEY' }
 
 const isJev = (model: unknown): boolean => typeof model === 'string' && /^jev(?:$|-)/.test(model);
 
-const ADDRESS: Rules[string] = [
+const ADDRESS: Rule = [
   'an http or https address, with no user name or password',
   (value) => typeof value === 'string' && hostOf(value) !== undefined,
 ];
-const VARIABLE: Rules[string] = [
-  'the name of a variable',
-  (value) => typeof value === 'string' && /^[A-Za-z_]\w*$/.test(value),
-];
-const MODEL: Rules[string] = [
+const VARIABLE: Rule = ['the name of a variable', (value) => typeof value === 'string' && /^[A-Za-z_]\w*$/.test(value)];
+const MODEL: Rule = [
   'the name of a model that can write (Jev only judges)',
   (value) => NAME[1](value) && !isJev(value),
 ];
-const byTier = (rule: Rules[string]): Rules => Object.fromEntries(TIERS.map((tier) => [tier, rule]));
+const byTier = (rule: Rule): Rules => Object.fromEntries(TIERS.map((tier) => [tier, rule]));
 
 const PROVIDER: Rules = {
   protocol: oneOf('auto', 'openai_compat', 'anthropic'),
@@ -81,7 +78,7 @@ function* configFindings(config: Mapping): Generator<Finding> {
     );
     if (!isKnown && provider.get('protocol') === 'auto') {
       const message = `protocol: auto knows only ${Object.keys(KNOWN).join(', ')}`;
-      yield { severity: 'error', code: 'shape', message, offset: provider.valueAt('protocol') };
+      yield violation(message, provider.valueAt('protocol'));
     }
     if (provider.has('tiers'))
       yield* keyFindings(mappingIn(provider, 'tiers'), `the tiers of '${name}'`, byTier(MODEL), [...TIERS]);

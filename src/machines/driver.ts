@@ -1,5 +1,4 @@
 // One run of a machine from the command line. It runs on the script's fiber, so all that it does passes the gate.
-
 import { basename, join } from 'node:path';
 import { MKLANG_VERSIONS } from '../../vm/bytecode/machines.ts';
 import { MlldError } from '../../vm/errors.ts';
@@ -10,16 +9,17 @@ import { projectRoot } from '../../vm/instructions/names.ts';
 import { printAside, printResult } from '../../vm/instructions/output.ts';
 import { entering } from '../../vm/labels/changes.ts';
 import { hasHook, hasTool } from '../../vm/machines/calls.ts';
-import { CHECKPOINT_FORMAT, errorFor } from '../../vm/machines/function.ts';
+import { CHECKPOINT_FORMAT } from '../../vm/machines/frames.ts';
+import { errorFor } from '../../vm/machines/function.ts';
 import { hooksIn, toolsIn } from '../../vm/machines/options.ts';
 import {
-  framesOf,
   leaving,
   type Outcome,
   reportOf,
   resultObject,
   rootWalk,
   runRoot,
+  suspendedFrames,
 } from '../../vm/machines/outcome.ts';
 import { Session } from '../../vm/machines/session.ts';
 import type { Settings } from '../../vm/machines/settings.ts';
@@ -143,7 +143,7 @@ export class Driver {
       cost_budget: settings.maxTokens ?? null,
       max_steps: settings.maxSteps ?? null,
       hitl: settings.suspendsOnEscalate === true,
-      frames: framesOf(suspension),
+      frames: suspendedFrames(suspension),
     };
     const content = leaving(walk, unlabelled(`${JSON.stringify(suspended, null, 2)}\n`));
     const madeUp = `${name.replace(/[^\w-]/g, '_').slice(0, 100)}-${sha256(created + JSON.stringify(suspended.frames)).slice(0, 12)}.json`;

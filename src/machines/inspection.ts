@@ -9,9 +9,9 @@ import { dataOf, isDict } from '../../vm/values/value.ts';
 import { usageError } from '../cli/arguments.ts';
 import type { Command } from '../cli/command.ts';
 import { table } from '../cli/table.ts';
-import { findProjectRoot, readText } from '../host/files.ts';
+import { readText } from '../host/files.ts';
 import { readSource } from '../modules/sources.ts';
-import { catalogueOf } from './catalogue.ts';
+import { catalogueAround } from './catalogue.ts';
 import { loadMachine } from './target.ts';
 
 export const machines: Command = {
@@ -19,7 +19,7 @@ export const machines: Command = {
 
   async run({ positionals }, terminal) {
     if (positionals.length > 0) throw usageError(`Unexpected argument: ${positionals[0]}`);
-    const catalogue = catalogueOf(process.cwd(), findProjectRoot(process.cwd()), process.env);
+    const catalogue = catalogueAround(process.cwd());
     const rows = Array.from(catalogue, ([name, { source, machine, origin }]) => {
       const about = /^#\s*(.*)/.exec(source.text)?.[1] ?? '';
       return [`${name}(${[...machine.context.keys()].join(', ')})`, `${origin.padEnd(8)}  ${about}`.trimEnd()];

@@ -1,13 +1,13 @@
 // Answers what a machine asks of the world. Keys are looked up here, below whatever records the requests.
-
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fromData, MlldError, messageOf } from '../../vm/errors.ts';
 import type { Channel, Reply, Request } from '../../vm/host.ts';
+import { shownAddress } from '../../vm/loading/network.ts';
 import type { Addressed, MachineEffects, Service } from '../../vm/machines/effects.ts';
 import type { Dict } from '../../vm/values/value.ts';
 import { signalOf } from '../host/cancellation.ts';
-import { send, shownAddress } from '../host/http.ts';
+import { send } from '../host/http.ts';
 import { Credentials } from '../host/security/credentials.ts';
 import { ModelClient } from '../models/client.ts';
 import { ModelRefusal } from '../models/provider.ts';

@@ -1,5 +1,4 @@
 // `mlld FILE.mkl` and `mlld resume`.
-
 import { accessSync, constants } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { isatty } from 'node:tty';

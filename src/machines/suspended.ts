@@ -1,5 +1,6 @@
+// The file that a suspended machine leaves, and that `mlld resume` reads.
 import { MlldError } from '../../vm/errors.ts';
-import { CHECKPOINT_FORMAT } from '../../vm/machines/function.ts';
+import { CHECKPOINT_FORMAT } from '../../vm/machines/frames.ts';
 import { readJson } from '../../vm/machines/text.ts';
 import { type Data, type Dict, dataOf, isDict, isNull } from '../../vm/values/value.ts';
 import { readText } from '../host/files.ts';

@@ -2,7 +2,7 @@
 import { extname, resolve } from 'node:path';
 import { type Arguments, usageError } from '../cli/arguments.ts';
 import { compilerFor, loadScript } from '../cli/script.ts';
-import { findProjectRoot, statOf } from '../host/files.ts';
+import { statOf } from '../host/files.ts';
 import { type Program, unlinked } from '../modules/program.ts';
 
 export const isFileName = (word: string): boolean =>
@@ -15,11 +15,8 @@ export async function loadMachine(word: string | undefined, args: Arguments): Pr
     if (program.chunk.source.mode === 'mklang') return program;
     throw usageError(`${word} is not a machine: its name must end in .mkl`);
   }
-  const { catalogueOf, machineNamed } = await import('./catalogue.ts');
-  const { path, source, origin } = machineNamed(
-    word,
-    catalogueOf(process.cwd(), findProjectRoot(process.cwd()), process.env),
-  );
+  const { catalogueAround, machineNamed } = await import('./catalogue.ts');
+  const { path, source, origin } = machineNamed(word, catalogueAround(process.cwd()));
   // An installed machine runs in the user's project, not in the folder where it is kept.
   const isInstalled = origin !== 'folder' && origin !== 'project';
   return unlinked(isInstalled ? resolve(`(${word})`) : path, await compilerFor(args)(source, path));

@@ -38,7 +38,7 @@ function checkDistinct(served: Served[]): void {
   }
 }
 
-function chosen(served: Served[], names: string[]): Served[] {
+function onlyNamed(served: Served[], names: string[]): Served[] {
   const isNamed = ({ tool }: Served, name: string): boolean => normalNameOf(tool.name) === normalNameOf(name);
   const name = names.find((each) => !served.some((one) => isNamed(one, each)));
   if (name === undefined) return served.filter((one) => names.some((each) => isNamed(one, each)));
@@ -64,7 +64,7 @@ class Service {
     for (const file of files) modules.push(await this.load(file, true));
 
     const names = lists.get('tools')?.flatMap((list) => list.match(/[^,\s]+/g) ?? []) ?? configured;
-    const served = names ? chosen(this.offeredBy(modules), names) : this.offeredBy(modules);
+    const served = names ? onlyNamed(this.offeredBy(modules), names) : this.offeredBy(modules);
     checkDistinct(served);
     if (served.length === 0) {
       const hint = 'Export a function, or name a collection with --tools-collection.';

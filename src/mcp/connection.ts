@@ -16,7 +16,7 @@ const MAX_ERROR_TAIL = 2000;
 const GRACE_MS = 500;
 
 /** A list with more pages is taken to have no end. */
-export const MAX_PAGES = 1000;
+const MAX_PAGES = 1000;
 
 export interface ServerLaunch {
   name: string;

@@ -24,7 +24,7 @@ export interface ServedTool {
   call(args: Record<string, unknown>, signal: AbortSignal): string | Promise<string>;
 }
 
-export interface Serving {
+interface Serving {
   input?: Readable;
   output?: Writable;
   /** A client may call a tool without an `initialize` first. */

@@ -1,5 +1,4 @@
 // The modules that `mlld mcp PATH` names.
-
 import { join, resolve } from 'node:path';
 import { MlldError } from '../../vm/errors.ts';
 import { isReference } from '../../vm/loading/import-types.ts';

@@ -1,5 +1,4 @@
 // The MCP servers of one run. Each starts when it is imported, stops when idle, and is started again when needed.
-
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { fromData, MlldError } from '../../vm/errors.ts';
 import type { Channel, Reply, Request } from '../../vm/host.ts';

@@ -1,5 +1,4 @@
 // Calls a model through its provider's SDK. It needs no VM: a call and its reply are plain data.
-
 import { fromData, MlldError, messageOf } from '../../vm/errors.ts';
 import { MAX_TIMER_MS } from '../../vm/limits.ts';
 import { KEY_VARIABLES, type ModelCall, type ModelReply, type Provider } from '../../vm/models/effects.ts';

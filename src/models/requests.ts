@@ -1,5 +1,4 @@
 // Answers the VM's requests for models. A key is looked up here, below whatever records them.
-
 import type { Channel, Reply, Request } from '../../vm/host.ts';
 import { signalOf } from '../host/cancellation.ts';
 import { Credentials } from '../host/security/credentials.ts';

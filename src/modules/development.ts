@@ -1,5 +1,4 @@
 // Modules that are still being written. They stand in for the published ones of the same name.
-
 import { join, resolve } from 'node:path';
 import { parseFrontmatter } from '../../vm/bytecode/frontmatter.ts';
 import { isDict } from '../../vm/values/value.ts';

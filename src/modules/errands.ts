@@ -1,5 +1,4 @@
 // Work that may need the network. It stops before each request, so that the VM can take the address to the gate.
-
 import type { Channel } from '../../vm/host.ts';
 import type { PendingFetch } from '../../vm/loading/network.ts';
 import { signalOf } from '../host/cancellation.ts';

@@ -1,5 +1,4 @@
 // What a path names to an import: a module, a JSON file, a folder of modules, or templates.
-
 import { basename, dirname, join } from 'node:path';
 import type { Chunk } from '../../vm/bytecode/chunk.ts';
 import { fromData, MlldError } from '../../vm/errors.ts';

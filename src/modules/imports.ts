@@ -1,5 +1,4 @@
 // Answers one run's imports. A script that imports only files loads nothing beyond this.
-
 import { basename, dirname, resolve } from 'node:path';
 import type { Reply, Request } from '../../vm/host.ts';
 import { isReference } from '../../vm/loading/import-types.ts';

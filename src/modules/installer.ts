@@ -1,5 +1,4 @@
 // From a reference to a module's checked files: through the lock file and the cache, or else the network.
-
 import { fromData, MlldError } from '../../vm/errors.ts';
 import { shownAddress } from '../../vm/loading/network.ts';
 import { isJson } from '../../vm/loading/resources.ts';

@@ -1,5 +1,4 @@
 // A downloaded module's files, as imports see them: in memory, where they were checked, under the module's name.
-
 import { basename } from 'node:path';
 import { fileError, textOfBytes } from '../host/files.ts';
 import type { FileTree } from './file-tree.ts';

@@ -1,5 +1,4 @@
 // The prefixes of mlld-config.json, each of which sends references such as `@corp/x` to a resolver.
-
 import { resolve } from 'node:path';
 import { fromData, MlldError } from '../../vm/errors.ts';
 import { expandHome } from '../host/files.ts';

@@ -42,7 +42,7 @@ function keyOf(folder: string, { from, specifier, spec, skipDirs }: Omit<Request
 
 export const unlinked = (path: string, chunk: Chunk): Program => ({ path, chunk, embedded: new Map() });
 
-export interface LinkOptions extends Partial<Omit<ImportOptions, 'compiler'>> {
+interface LinkOptions extends Partial<Omit<ImportOptions, 'compiler'>> {
   root?: string;
   /** Installs and embeds the modules that the lock file pins. No policy is in force yet, so only `mlld compile` may. */
   installs?: boolean;

@@ -7,7 +7,7 @@ import type { Program } from './program.ts';
 /** A server may run one program thousands of times a second, and finding the project costs more than such a run. */
 const FRESH_MS = 1000;
 
-export interface Project {
+interface Project {
   root: string;
   config: Config;
   readAt: number;

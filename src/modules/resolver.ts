@@ -1,5 +1,4 @@
 // Imports and loads that name no file: URLs, development modules, prefixes and the registry.
-
 import { dirname, join } from 'node:path';
 import type { ImportSpec } from '../../vm/bytecode/operands.ts';
 import { fromData, MlldError } from '../../vm/errors.ts';

@@ -9,6 +9,8 @@ export function modeOf(path: string): SourceMode {
   return extension === 'mld' ? 'strict' : ((extension as SourceMode | undefined) ?? 'markdown');
 }
 
+export const isTemplateMode = (mode: SourceMode | undefined): mode is 'att' | 'mtt' => mode === 'att' || mode === 'mtt';
+
 /** A script means the same with any kind of line end. */
 export const sourceOf = (text: string, mode: SourceMode, params?: string[]): Source => ({
   text: text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text,

@@ -1,5 +1,4 @@
 // The user's cache of downloaded modules, by hash. Every read is hashed again, so a damaged entry is only a miss.
-
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expandHome, readBytes, readText, writeAtomically, writeJson } from '../host/files.ts';
@@ -20,7 +19,7 @@ export interface Contents {
 
 type Metadata = Partial<Pick<Contents, 'type' | 'entry' | 'dependencies'>> & { files?: string[] };
 
-export function storeFolder({ contentHash, resolved }: LockEntry): string {
+function storeFolder({ contentHash, resolved }: LockEntry): string {
   const hash = contentHash ?? resolved;
   return join(expandHome('~/.llm/cache/sha256'), hash.slice(0, 2), hash.slice(2));
 }

@@ -1,5 +1,4 @@
 // What a script fetches by its address, and the project's cache of what it imports that way.
-
 import { join } from 'node:path';
 import { fromData, MlldError } from '../../vm/errors.ts';
 import type { Imported, Request } from '../../vm/host.ts';
@@ -13,7 +12,7 @@ import { sha256 } from '../host/sha256.ts';
 import { compileAfresh } from './cache.ts';
 import type { Config } from './config.ts';
 import type { ImportOptions } from './imports.ts';
-import { isModuleFile, modeOf, sourceOf } from './sources.ts';
+import { isModuleFile, isTemplateMode, modeOf, sourceOf } from './sources.ts';
 
 const DEFAULT_MAX_AGE_MS = 5 * 60_000;
 
@@ -26,7 +25,7 @@ interface Stored {
   text: string;
 }
 
-export interface Limits {
+interface Limits {
   /** Each also allows its subdomains. An empty list is no limit. */
   allowedDomains?: string[];
   /** Text that an address may not hold, in which `*` stands for anything. */
@@ -95,7 +94,7 @@ export class UrlImporter {
     const path = stored.url + (search && `#${sha256(search).slice(0, 8)}`);
     const downloaded = { marker: 'src:network' as const, files: [] };
     const mode = modeOf(pathname);
-    if (type === 'template' && mode !== 'att' && mode !== 'mtt')
+    if (type === 'template' && !isTemplateMode(mode))
       throw new MlldError('IMPORT_NOT_TEMPLATE', `A template must be an .att or .mtt file, not ${fromData(path)}`);
     if (type !== 'template' && !isModuleFile(pathname)) {
       const isText = !stored.isJson && !/\.json$/i.test(pathname) && parseIfJson(text) === text;

@@ -1,3 +1,4 @@
+// `mlld init`.
 import { basename, resolve } from 'node:path';
 import { refuseStrays } from '../cli/actions.ts';
 import type { Command } from '../cli/command.ts';
@@ -6,7 +7,7 @@ import { configFile } from '../modules/config.ts';
 import { changeLock } from '../modules/lock-file.ts';
 import { localPrefix } from './prefix-entries.ts';
 
-export const SCRIPT_FOLDER = 'llm/run';
+const SCRIPT_FOLDER = 'llm/run';
 export const MODULE_FOLDER = './llm/modules';
 
 /** The configuration comes last, so that a failure leaves the folder ready for another try. Gives what to tell the user. */

@@ -1,9 +1,9 @@
 // Showing and adding the entries of `resolvers.prefixes`.
 import { relative, resolve } from 'node:path';
 import { MlldError } from '../../vm/errors.ts';
+import { shownAddress } from '../../vm/loading/network.ts';
 import type { Data, Dict } from '../../vm/values/value.ts';
 import { expandHome, statOf } from '../host/files.ts';
-import { shownAddress } from '../host/http.ts';
 import { configFile, fieldsOf, readConfig } from '../modules/config.ts';
 import { changeConfig } from '../modules/stored-json.ts';
 

@@ -1,9 +1,8 @@
 // What must hold of a module's code before anyone else is given it.
-
 import { dirname, join, relative } from 'node:path';
 import { MlldError, type Place } from '../../vm/errors.ts';
-import { isError } from '../analysis/analysis.ts';
-import { type Analysis, analyze } from '../analysis/index.ts';
+import { type Analysis, isError } from '../analysis/analysis.ts';
+import { analyze } from '../analysis/index.ts';
 import { findProjectRoot } from '../host/files.ts';
 import { FileLabels } from '../host/security/file-labels.ts';
 import { MemoryLedger } from '../host/security/memory-ledger.ts';
@@ -12,6 +11,7 @@ import { parseReference, type Reference } from '../modules/registry/references.t
 import { SHIPPED } from '../modules/shipped.ts';
 import { readSource } from '../modules/sources.ts';
 import { type LocalModule, MODULE_FILE } from './local-module.ts';
+import { refusal } from './refusal.ts';
 
 /** The types of module that are imported, rather than run. */
 const IMPORTED_TYPES = ['library', 'environment'];
@@ -36,14 +36,11 @@ function refuseLabelled({ folder, files }: LocalModule, isForced: boolean): void
   for (const path of Array.from(files.keys(), (name) => join(folder, name))) {
     const labels = ledger.under([path]).filter((label) => isWorthRecording([label]));
     if (labels.includes('secret'))
-      throw new MlldError('PUBLISH', `${relative('', path)} was written from a secret, so it cannot be published`);
+      throw refusal(`${relative('', path)} was written from a secret, so it cannot be published`);
     if (labels.length > 0 && !isForced) {
-      throw new MlldError(
-        'PUBLISH',
+      throw refusal(
         `A published copy of ${relative('', path)} would lose its labels: ${labels.join(', ')}`,
-        {
-          hint: 'If that is intended, use --force',
-        },
+        'If that is intended, use --force',
       );
     }
   }
@@ -81,9 +78,10 @@ export function checkModule(module: LocalModule, isForced: boolean): Import[] {
     refuseMistakes(analysis, placeAt);
     refuseOutsideFiles(module, name, analysis, placeAt);
     if (name === module.entry && analysis.chunk.exports === null && IMPORTED_TYPES.includes(module.metadata.type)) {
-      throw new MlldError('PUBLISH', `${relative('', file)} does not say what it exports`, {
-        hint: 'List the names that others may import: export { @name }',
-      });
+      throw refusal(
+        `${relative('', file)} does not say what it exports`,
+        'List the names that others may import: export { @name }',
+      );
     }
     return analysis.imports.flatMap(({ from, type, start }) =>
       from && type !== 'node' && type !== 'mcp' && REGISTRY_SPECIFIER.test(from) && !SHIPPED.includes(from)

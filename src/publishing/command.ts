@@ -16,6 +16,7 @@ import { checkModule, faultAt, type Import } from './checks.ts';
 import { github } from './github.ts';
 import { type LocalModule, nameOf, readModule, titleOf } from './local-module.ts';
 import { PRIVATE_FOLDER, planCopy } from './private.ts';
+import { refusal } from './refusal.ts';
 import { type PlannedRelease, planRelease } from './release.ts';
 import { committedSource, planSource } from './sources.ts';
 
@@ -102,7 +103,7 @@ async function planPrivate(module: LocalModule, imports: Import[], flags: Given)
   ];
   if (!flags.has('pr')) return { rows, carryOut: async () => make() };
   const { repository } = checkout;
-  if (!repository) throw new MlldError('PUBLISH', '--pr needs a repository whose remote is on GitHub');
+  if (!repository) throw refusal('--pr needs a repository whose remote is on GitHub');
   const release = await planEntry(module, imports, flags);
   return {
     rows: [...rows, ...rowsOf(release)],

@@ -1,7 +1,8 @@
 // GitHub's REST API, and the registry's own, which takes the same token.
-import { MlldError } from '../../vm/errors.ts';
-import { type HttpResponse, request, shownAddress } from '../host/http.ts';
+import { shownAddress } from '../../vm/loading/network.ts';
+import { type HttpResponse, request } from '../host/http.ts';
 import { githubApi } from '../modules/registry/addresses.ts';
+import { refusal } from './refusal.ts';
 
 export interface Repository {
   full_name: string;
@@ -52,7 +53,7 @@ export class Api {
     const said = [reply?.message ?? reply?.error, ...details].filter((each) => typeof each === 'string').join(': ');
     const reason = said || (reply ? 'no reason was given' : 'the reply is not JSON');
     const message = `${method} ${shownAddress(this.address + path)} gave status ${response.status}: ${reason}`;
-    throw new MlldError('PUBLISH', message, { hint: hintFor(response) });
+    throw refusal(message, hintFor(response));
   }
 
   async call<Reply>(method: string, path: string, body?: object): Promise<Reply> {

@@ -1,5 +1,4 @@
 // Finding the module to publish, and reading its files.
-
 import { lstatSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { parseFrontmatter } from '../../vm/bytecode/frontmatter.ts';

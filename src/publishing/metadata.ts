@@ -1,5 +1,4 @@
 // What a module says of itself, in its frontmatter or its manifest.
-
 import { MlldError } from '../../vm/errors.ts';
 import { semver } from '../../vm/libraries.ts';
 import { type Data, type Dict, getKey, isDict } from '../../vm/values/value.ts';

@@ -10,7 +10,7 @@ import { refusal } from './refusal.ts';
 
 export const PRIVATE_FOLDER = 'mlld/modules';
 
-export interface PlannedCopy {
+interface PlannedCopy {
   checkout: Checkout;
   /** The module, as it will be in the repository. */
   copy: LocalModule;

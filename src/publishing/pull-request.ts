@@ -1,9 +1,9 @@
 // Proposing a release to a registry that is a GitHub repository.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseJson } from '../../vm/builtins/parsers.ts';
-import { MlldError } from '../../vm/errors.ts';
 import { type Dict, isDict } from '../../vm/values/value.ts';
 import type { Api, Repository } from './github.ts';
+import { refusal } from './refusal.ts';
 
 /** GitHub makes a fork in the background. */
 const FORK_WAIT_MS = 120_000;
@@ -15,7 +15,7 @@ export interface RegistryRepository {
   branch: string;
 }
 
-type Reference = { object: { sha: string } };
+type GitReference = { object: { sha: string } };
 
 export class Proposal {
   constructor(
@@ -54,7 +54,7 @@ export class Proposal {
     const upstream = `/repos/${this.registry.name}`;
     const home = await this.writableCopy();
     const git = `/repos/${home.full_name}/git`;
-    const parent = (await github.call<Reference>('GET', `${upstream}/git/ref/heads/${this.registry.branch}`)).object
+    const parent = (await github.call<GitReference>('GET', `${upstream}/git/ref/heads/${this.registry.branch}`)).object
       .sha;
     const base = await github.call<{ tree: { sha: string } }>('GET', `${upstream}/git/commits/${parent}`);
     const entries = Object.entries(files).map(([path, data]) => ({
@@ -89,9 +89,7 @@ export class Proposal {
     const head = `/repos/${fork.full_name}/git/ref/heads/${fork.default_branch}`;
     for (let waited = 0; !(await this.github.attempt('GET', head, [404, 409])); waited += FORK_POLL_MS) {
       if (waited >= FORK_WAIT_MS)
-        throw new MlldError('PUBLISH', `GitHub is still making the fork ${fork.full_name}`, {
-          hint: 'Try again in a few minutes',
-        });
+        throw refusal(`GitHub is still making the fork ${fork.full_name}`, 'Try again in a few minutes');
       await sleep(FORK_POLL_MS);
     }
     return fork;

@@ -1,6 +1,7 @@
 // Entering a version in a registry: by a pull request on its repository, or through its API.
+import { shownAddress } from '../../vm/loading/network.ts';
 import type { Dict } from '../../vm/values/value.ts';
-import { shownAddress, withoutSlash } from '../host/http.ts';
+import { withoutSlash } from '../host/http.ts';
 import { fieldsOf } from '../modules/config.ts';
 import { githubApi, githubFiles, REGISTRY_BRANCH, REGISTRY_REPOSITORY } from '../modules/registry/addresses.ts';
 import type { Registry } from '../modules/registry/client.ts';
@@ -13,7 +14,7 @@ import { refusal } from './refusal.ts';
 
 const PUBLIC_API = 'https://registry-api.mlld.org';
 
-export interface ReleaseOptions {
+interface ReleaseOptions {
   tag?: string;
   message?: string;
   wantsPullRequest: boolean;

@@ -1,7 +1,5 @@
 // Where a release's files are fetched from: a commit of a public repository, or else a gist.
-
 import { join } from 'node:path';
-import { MlldError } from '../../vm/errors.ts';
 import type { Dict } from '../../vm/values/value.ts';
 import { readText } from '../host/files.ts';
 import { addressIn } from '../host/http.ts';
@@ -11,8 +9,9 @@ import { githubFiles } from '../modules/registry/addresses.ts';
 import { Checkout } from './git.ts';
 import type { Api, Repository } from './github.ts';
 import { type LocalModule, titleOf } from './local-module.ts';
+import { refusal } from './refusal.ts';
 
-export interface PlannedSource {
+interface PlannedSource {
   /** For the user. */
   description: string;
   /** Gives the `source` of the registry's entry. Nothing is made until this is called. */
@@ -74,19 +73,19 @@ export async function planSource(module: LocalModule, github: Api, flags: Map<st
   const mayBeGist = !module.isDirectory && !flags.has('repo');
   if (flags.has('gist')) {
     if (mayBeGist) return gistOf(module, github);
-    throw new MlldError('PUBLISH', 'A gist cannot hold a module that is a folder');
+    throw refusal('A gist cannot hold a module that is a folder');
   }
   const checkout = Checkout.around(module.folder);
   const name = checkout?.repository;
   if (!checkout || !name) {
     if (mayBeGist) return gistOf(module, github);
-    throw new MlldError('PUBLISH', `${module.path} is not in a git repository whose remote is on GitHub`);
+    throw refusal(`${module.path} is not in a git repository whose remote is on GitHub`);
   }
   const obstacle = await obstacleIn(checkout, name, module, github);
   if (obstacle && mayBeGist && flags.has('force')) return gistOf(module, github);
   if (obstacle) {
     const hint = `${obstacle[1]}${mayBeGist ? ', or use --gist to publish the file as it is in a public gist' : ''}`;
-    throw new MlldError('PUBLISH', obstacle[0], { hint });
+    throw refusal(obstacle[0], hint);
   }
   const source = committedSource(module, checkout, name);
   return { description: String(source.url ?? source.baseUrl), make: async () => source };

@@ -1,5 +1,4 @@
 // Arguments come from JavaScript and from JSON, so their types are checked here.
-
 import { MlldError, messageOf } from '../../vm/errors.ts';
 import { MAX_TIMER_MS } from '../../vm/limits.ts';
 import { type Data, isDict } from '../../vm/values/value.ts';

@@ -14,7 +14,7 @@ import type { Inputs } from './inputs.ts';
 import type { RunOptions } from './options.ts';
 import type { Report } from './report.ts';
 
-export interface Plan {
+interface Plan {
   program: Program;
   isNamed: boolean;
   inputs: Inputs;

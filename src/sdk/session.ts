@@ -17,7 +17,7 @@ import type { Result, RunEvent } from './results.ts';
 import { rememberingCompiler, type Script } from './scripts.ts';
 
 /** How the caller, rather than its user, wants the run. */
-export interface Manner {
+interface Manner {
   listener?: Listener;
   /** An error keeps its own code, where it would be `RUNTIME_ERROR`. */
   hasPreciseCodes?: boolean;

@@ -1,5 +1,4 @@
 // Signing files and text from outside a script. A signature is a SHA-256 with no key, as that of `sign` is.
-
 import { userInfo } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
 import { isWithin } from '../../vm/box.ts';

@@ -1,5 +1,4 @@
 // `mlld test`: finds test files, hands each to the runner for its kind, and counts.
-
 import { relative, resolve } from 'node:path';
 import { MlldError, toMlldError } from '../../vm/errors.ts';
 import { usageError } from '../cli/arguments.ts';
@@ -9,7 +8,7 @@ import { formatError } from '../diagnostics.ts';
 import { statOf } from '../host/files.ts';
 import { JOB_FLAGS } from '../jobs/flags.ts';
 import { onSignals } from '../jobs/runner.ts';
-import type { Session, TestRunner, Verdict } from './verdict.ts';
+import type { TestRun, TestRunner, Verdict } from './verdict.ts';
 
 interface Kind {
   /** The files of this kind that can be named on the command line. */
@@ -57,11 +56,11 @@ function filesFor(word: string): string[] {
   });
 }
 
-async function* verdictsOn(path: string, session: Session): AsyncIterable<Verdict> {
+async function* verdictsOn(path: string, run: TestRun): AsyncIterable<Verdict> {
   try {
-    yield* (await (kindOf(path) as Kind).load())(path, session);
+    yield* (await (kindOf(path) as Kind).load())(path, run);
   } catch (thrown) {
-    const debug = session.args.flags.has('debug');
+    const debug = run.args.flags.has('debug');
     yield { name: 'the file', failure: formatError(toMlldError(thrown), { cwd: process.cwd(), debug }) };
   }
 }

@@ -8,7 +8,7 @@ export interface Verdict {
   failure?: string;
 }
 
-export interface Session {
+export interface TestRun {
   args: Arguments;
   terminal: Terminal;
   /** Gives an exit status if a signal comes. */
@@ -16,4 +16,4 @@ export interface Session {
 }
 
 /** Runs the tests of one file. If it throws, that is one failure, and the other files still run. */
-export type TestRunner = (path: string, session: Session) => AsyncIterable<Verdict>;
+export type TestRunner = (path: string, run: TestRun) => AsyncIterable<Verdict>;

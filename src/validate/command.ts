@@ -3,9 +3,9 @@ import { usageError } from '../cli/arguments.ts';
 import type { Command } from '../cli/command.ts';
 import { filesNamed } from './files.ts';
 import { flowLines, NEVER_SEEN } from './flows.ts';
-import { Validator } from './index.ts';
 import { hasFailed, isWarned, reportOf } from './report.ts';
 import { fileLines, summaryLine } from './text.ts';
+import { Validator } from './validator.ts';
 
 export const validate: Command = {
   flags: {

@@ -34,7 +34,7 @@ function recordOf(args: Arguments, { path, chunk, embedded }: Program): { isKept
 }
 
 async function problemsOf(path: string, program?: Program): Promise<{ errors: string; warnings: string }> {
-  const [{ Validator }, { problemLines }] = await Promise.all([import('./index.ts'), import('./text.ts')]);
+  const [{ Validator }, { problemLines }] = await Promise.all([import('./validator.ts'), import('./text.ts')]);
   const results = await new Validator({ deep: true }).checkAll([path], program?.chunk.source);
   const linesOf = (severity: string): string =>
     results

@@ -5,6 +5,7 @@ import { objectsOf, policyOptionsOf, writtenPartOf } from '../analysis/checks/po
 import { type Locator, locatorOf } from '../analysis/places.ts';
 import { BUILTIN_FUNCTIONS, BUILTIN_VARIABLES } from '../analysis/resolution.ts';
 import { pathOf } from '../analysis/tree.ts';
+import { isTemplateMode } from '../modules/sources.ts';
 import type { FlowReport } from './flows.ts';
 
 /** A diagnostic, with its line and column. One about the file as a whole has no place. */
@@ -24,7 +25,7 @@ export interface Validated {
   flows?: FlowReport;
 }
 
-export type Report = { filepath: string; valid: boolean } & Record<string, unknown>;
+type Report = { filepath: string; valid: boolean } & Record<string, unknown>;
 
 const UNDEFINED_NAMES = ['unknown-name', 'used-before-defined', 'unknown-export'];
 const REDEFINITIONS = ['scope-redefinition', 'reserved-conflict'];
@@ -107,7 +108,7 @@ export function reportOf(validated: Validated, withTree = false): Report {
     antiPatterns: warnings.filter((each) => !isAboutUndefinedName(each)).map(plain),
     notes: problems.filter(({ severity }) => severity === 'note').map(plain),
     ...(analysis && summaryOf(analysis, locate)),
-    ...((mode === 'att' || mode === 'mtt') && {
+    ...(isTemplateMode(mode) && {
       template: { type: mode, variables: [...new Set(variables)], discoveredParams },
     }),
     ...(withTree && { ast: analysis?.statements ?? [] }),

@@ -1,5 +1,4 @@
 // The results of `mlld validate`, as lines that an editor or an agent can follow.
-
 import { counted } from '../../vm/values/text.ts';
 import { shortPath } from '../diagnostics.ts';
 import { hasFailed, isWarned, type Problem, type Validated } from './report.ts';

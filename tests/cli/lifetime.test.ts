@@ -5,6 +5,7 @@ import { cpSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { environmentIn, MLLD, mlld } from '../support/command.ts';
+import { isRunning } from '../support/processes.ts';
 import { project } from '../support/project.ts';
 
 const eventually = (check) => vi.waitFor(check, { timeout: 20_000, interval: 20 });
@@ -26,10 +27,6 @@ function pipeInto(reader, source) {
 }
 
 const pidsIn = (folder) => readFileSync(join(folder, 'pids'), 'utf8').trim().split('\n');
-
-/** A zombie has ended, and only waits for its parent. */
-const isRunning = (pid) =>
-  /^[^Z]/.test(spawnSync('ps', ['-o', 'stat=', '-p', pid], { encoding: 'utf8' }).stdout.trim());
 
 /** A shell that ignores polite requests, and a child of that shell. */
 const FAMILY = 'sh { trap "" TERM INT; sleep 60 & printf "%s\\n%s\\n" $$ $! >> pids; wait }';

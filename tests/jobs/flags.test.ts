@@ -1,11 +1,10 @@
 import { execFile } from 'node:child_process';
-import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { environmentIn, MLLD, mlld } from '../support/command.ts';
+import { loopbackServer } from '../support/loopback.ts';
 import { project } from '../support/project.ts';
 
 const run = (script, args, files = {}, options = {}) =>
@@ -175,13 +174,10 @@ describe('the mode', () => {
 });
 
 test('a script can come from a URL', async () => {
-  const server = createServer(({ url }, response) =>
+  const { url: base } = await loopbackServer(({ url }, response) =>
     url === '/job.mld' ? response.end('show @input.cli.n') : response.writeHead(404).end(),
-  ).listen(0, '127.0.0.1');
-  onTestFinished(() => void server.close());
-  await once(server, 'listening');
+  );
   const cwd = project();
-  const base = `http://127.0.0.1:${server.address().port}`;
   const fetched = (...args) => promisify(execFile)(process.execPath, [MLLD, ...args], { cwd, env: environmentIn(cwd) });
   expect((await fetched(`${base}/job.mld`, '--n', '3')).stdout).toBe('3\n');
   await expect(fetched(`${base}/none.mld?token=abc`)).rejects.toMatchObject({

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { mlld } from '../support/command.ts';
 import { live } from '../support/live.ts';
+import { isRunning } from '../support/processes.ts';
 import { project } from '../support/project.ts';
-import { isAlive } from '../support/sdk.ts';
 
 async function expectToWork(client) {
   expect((await client.call('process', 'show js { return "up" }')).result.output).toBe('up\n');
@@ -109,7 +109,7 @@ test.each([
   stop(client.child);
   expect((await client.closed)[0]).toBe(status);
   if (status !== null) for (const id of ids) expect((await client.reply(id)).error.code).toBe('ABORTED');
-  await vi.waitUntil(() => !files.some((file) => isAlive(Number(readFileSync(file, 'utf8')))), 5000);
+  await vi.waitUntil(() => !files.some((file) => isRunning(Number(readFileSync(file, 'utf8')))), 5000);
 });
 
 test.each([

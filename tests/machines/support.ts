@@ -45,7 +45,7 @@ export async function holds(testCase) {
   expect(await verdictsOn(testCase)).toEqual([{ name: 'case.yaml' }]);
 }
 
-export const configFor = (baseUrl, provider = {}, rest = {}) => ({
+const configFor = (baseUrl, provider = {}, rest = {}) => ({
   active: 'house',
   providers: {
     house: {

@@ -1,12 +1,12 @@
 // `mlld mcp`, as the protocol's own client sees it.
-
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { environmentIn, MLLD, mlld } from '../support/command.ts';
-import { isRunning, SERVER } from '../support/mcp.ts';
+import { SERVER } from '../support/mcp.ts';
+import { isRunning } from '../support/processes.ts';
 import { project } from '../support/project.ts';
 import { registry } from '../support/registry.ts';
 

@@ -1,12 +1,12 @@
 // The life of an imported server, through the built command.
-
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { environmentIn, MLLD, mlld } from '../support/command.ts';
-import { AGENT_COMMAND, isRunning, NOTING, notesIn, SERVER } from '../support/mcp.ts';
+import { AGENT_COMMAND, NOTING, notesIn, SERVER } from '../support/mcp.ts';
+import { isRunning } from '../support/processes.ts';
 import { project } from '../support/project.ts';
 import { scriptWith, sdk } from '../support/sdk.ts';
 import { importing, outcomeOf } from './support.ts';

@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { mlld } from '../support/command.ts';
-import { isRunning, NOTING, notesIn, SERVER } from '../support/mcp.ts';
+import { NOTING, notesIn, SERVER } from '../support/mcp.ts';
+import { isRunning } from '../support/processes.ts';
 import { project } from '../support/project.ts';
 
 export const importing = (command = SERVER) => `import tools from mcp "${command}" as @s with { name: "test" }\n`;

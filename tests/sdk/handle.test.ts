@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { isAlive, scriptWith, sdk } from '../support/sdk.ts';
+import { isRunning } from '../support/processes.ts';
+import { scriptWith, sdk } from '../support/sdk.ts';
 
 const { compile, execute, StreamExecution, TimeoutError } = sdk;
 
@@ -124,7 +125,7 @@ test("aborting ends a command's processes", async () => {
   await vi.waitUntil(() => existsSync(pidFile), 10_000);
   controller.abort();
   await expect(run).rejects.toMatchObject({ code: 'ABORTED' });
-  await vi.waitUntil(() => !isAlive(Number(readFileSync(pidFile, 'utf8'))), 5000);
+  await vi.waitUntil(() => !isRunning(Number(readFileSync(pidFile, 'utf8'))), 5000);
 });
 
 test('a signal that is already aborted lets nothing run', async () => {

@@ -1,13 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { onTestFinished } from 'vitest';
+import { loopbackServer } from './loopback.ts';
 
 export const TOKEN = 'ghp_example';
 export const REGISTRY = 'mlld-lang/registry';
 
-export const GIT_ENV = {
+const GIT_ENV = {
   GIT_CONFIG_GLOBAL: '/dev/null',
   GIT_CONFIG_NOSYSTEM: '1',
   GIT_ALLOW_PROTOCOL: 'file',
@@ -141,7 +140,7 @@ export async function github() {
         : undefined,
   };
 
-  const server = createServer(async (request, response) => {
+  const { url } = await loopbackServer(async (request, response) => {
     const { pathname, searchParams } = new URL(request.url, url);
     const line = `${request.method} ${decodeURIComponent(pathname)}`;
     const body = await text(request);
@@ -158,12 +157,6 @@ export async function github() {
         .writeHead(request.method === 'POST' ? 201 : 200)
         .end(typeof reply === 'string' ? reply : JSON.stringify(reply));
   });
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-  onTestFinished(() => {
-    server.closeAllConnections();
-    server.close();
-  });
-  const url = `http://127.0.0.1:${server.address().port}`;
 
   return Object.assign(state, {
     url,

@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 
@@ -39,8 +38,3 @@ export function notesIn(folder) {
 }
 
 export const NOTING = { NOTES: 'notes.jsonl' };
-
-/** A process that has ended, but that nobody has waited for, is not running. */
-export function isRunning(pid) {
-  return /^\s*[^Z\s]/.test(spawnSync('ps', ['-o', 'stat=', '-p', String(pid)]).stdout);
-}

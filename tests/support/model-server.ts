@@ -1,8 +1,8 @@
 // A loopback server that answers as the Anthropic Messages API and the OpenAI Chat Completions API do.
 import { once } from 'node:events';
-import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { onTestFinished, vi } from 'vitest';
+import { loopbackServer } from './loopback.ts';
 
 const event = (data) => `event: ${data.type}\ndata: ${JSON.stringify(data)}\n\n`;
 const chunk = (data) => `data: ${JSON.stringify(data)}\n\n`;
@@ -77,24 +77,18 @@ async function answer(api, plan, isStreamed, response) {
  */
 export async function modelServer(...plans) {
   const requests = [];
-  const server = createServer(async (request, response) => {
+  const { url: origin } = await loopbackServer(async (request, response) => {
     const body = await json(request);
     const plan = { pieces: ['Old ', 'pond'], ...plans[Math.min(requests.length, plans.length - 1)] };
     requests.push({ headers: request.headers, body, closed: once(response, 'close') });
     plan.onRequest?.();
     await answer(APIS[request.url](body, plan), plan, body.stream, response);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const origin = `http://127.0.0.1:${server.address().port}`;
   const { fetch } = globalThis;
   vi.stubGlobal('fetch', (url, init) =>
     new URL(url).origin === origin ? fetch(url, init) : Promise.reject(new Error(`a test may not fetch ${url}`)),
   );
-  onTestFinished(() => {
-    vi.unstubAllGlobals();
-    server.closeAllConnections();
-    server.close();
-  });
+  onTestFinished(() => void vi.unstubAllGlobals());
   const baseUrls = { anthropic: origin, openai: `${origin}/v1` };
   const env = {
     ANTHROPIC_BASE_URL: baseUrls.anthropic,

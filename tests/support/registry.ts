@@ -1,8 +1,7 @@
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { createServer } from 'node:http';
-import { onTestFinished } from 'vitest';
 import { environmentIn, MLLD } from './command.ts';
+import { loopbackServer } from './loopback.ts';
 
 export const sha256 = (content) => createHash('sha256').update(content).digest('hex');
 
@@ -12,7 +11,7 @@ export const sha256 = (content) => createHash('sha256').update(content).digest('
  */
 export async function serve(routes = {}, host = '127.0.0.1') {
   const requests = [];
-  const server = createServer((request, response) => {
+  const { port, close } = await loopbackServer((request, response) => {
     requests.push({ url: request.url, headers: request.headers });
     const route = routes[decodeURIComponent(request.url.split('?')[0])];
     if (typeof route === 'function') route(request, response);
@@ -20,13 +19,7 @@ export async function serve(routes = {}, host = '127.0.0.1') {
     else if (typeof route === 'string' || Buffer.isBuffer(route)) response.end(route);
     else response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(route));
   });
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-  const close = () => {
-    server.closeAllConnections();
-    server.close();
-  };
-  onTestFinished(close);
-  return { url: `http://${host}:${server.address().port}`, routes, requests, close };
+  return { url: `http://${host}:${port}`, routes, requests, close };
 }
 
 export const redirectTo = (location) => (_, response) => response.writeHead(302, { location }).end();

@@ -19,8 +19,3 @@ export function inProcessOfItsOwn(main, nodeFlags = []) {
   if (status !== 0) throw new Error(`It ended with status ${status}: ${stderr}`);
   return JSON.parse(stdout);
 }
-
-export function isAlive(pid) {
-  const { stdout } = spawnSync('ps', ['-o', 'stat=', '-p', String(pid)], { encoding: 'utf8' });
-  return /^\s*[^Z\s]/.test(stdout);
-}

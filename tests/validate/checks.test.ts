@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { Validator } from '../../src/validate/index.ts';
+import { Validator } from '../../src/validate/validator.ts';
 import { project } from '../support/project.ts';
 
 async function problemsIn(script, files = {}) {

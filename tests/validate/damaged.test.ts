@@ -7,7 +7,7 @@ import { expect, test } from 'vitest';
 import { isSyntaxError } from '../../compiler/errors.ts';
 import { compile } from '../../compiler/index.ts';
 import { modeOf, sourceOf } from '../../src/modules/sources.ts';
-import { Validator } from '../../src/validate/index.ts';
+import { Validator } from '../../src/validate/validator.ts';
 import { project } from '../support/project.ts';
 
 const SCRIPTS = globSync('tests/language/*/*.{mld,mld.md}').sort();

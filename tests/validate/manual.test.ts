@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
-import { Validator } from '../../src/validate/index.ts';
+import { Validator } from '../../src/validate/validator.ts';
 import { mlld } from '../support/command.ts';
 import { project } from '../support/project.ts';
 

@@ -1,6 +1,6 @@
 import { withPlainLineEnds } from './data-text.ts';
 
-export interface MarkdownLine {
+interface MarkdownLine {
   text: string;
   /** Inside frontmatter or a code fence, or one of their delimiters. */
   isVerbatim: boolean;

@@ -20,7 +20,7 @@ export const HEADER_BYTES = 12;
 
 export type Unit = [source: string, tables: string, code: Uint8Array, positions: Uint8Array];
 
-export interface Archive {
+interface Archive {
   /** Says what the chunks are. The VM does not read it. */
   manifest: Constant;
   sources: Source[];

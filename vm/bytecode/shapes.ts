@@ -1,6 +1,6 @@
 // The form that each table of a chunk must have. A `.mldc` file holds them as JSON, which could be anything.
 
-export type Shape = (value: unknown) => boolean;
+type Shape = (value: unknown) => boolean;
 
 export const text: Shape = (value) => typeof value === 'string';
 export const count: Shape = (value) => Number.isSafeInteger(value) && (value as number) >= 0;

@@ -5,7 +5,7 @@ import { hasTables } from './shapes.ts';
 /** More than the longest script can use. It keeps a damaged count from taking all the memory there is. */
 const MAX_REGISTERS = 2 ** 23;
 
-export class InvalidBytecode extends Error {}
+class InvalidBytecode extends Error {}
 
 function check(holds: boolean, fault: string): void {
   if (!holds) throw new InvalidBytecode(fault);

@@ -3,7 +3,7 @@ import { type Data, type Dict, Opaque, Pattern } from '../values/value.ts';
 
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
 
-export interface Style {
+interface Style {
   isSorted?: boolean;
   /** The form of anything that is not data. */
   opaque?(value: Opaque): Json;

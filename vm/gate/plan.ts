@@ -16,7 +16,7 @@ export type Phase = 'before' | 'after';
 
 export type Watchers = Record<GuardSpec['role'], Record<Phase, Watcher[]>>;
 
-export interface Findings extends Watchers {
+interface Findings extends Watchers {
   objections: Objection[];
   derived: string[];
   /** The policy has nothing to say about these labels. */

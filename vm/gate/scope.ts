@@ -13,7 +13,7 @@ const EVERY_OPERATION = Object.values<number>(Kind).reduce((all, kind) => all | 
 /** `@mx.tools.calls` lists this many at most. */
 const MAX_CALLS_LISTED = 1000;
 
-export interface Declarations {
+interface Declarations {
   watchers: readonly Watcher[];
   policy: Policy;
 }

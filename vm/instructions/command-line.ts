@@ -4,7 +4,7 @@ import { isTruthy } from '../values/operators.ts';
 import { compactTextOf } from '../values/text.ts';
 import { dataOf, isContainer, type Labelled, type Value } from '../values/value.ts';
 
-export interface CommandLine {
+interface CommandLine {
   /** The words of each program, before any expansion by a shell. */
   programs: string[][];
   argv: string[];

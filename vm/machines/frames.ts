@@ -11,6 +11,8 @@ import { assign, letIn, readPath } from './context.ts';
 import { isTainted, tainted, without } from './taint.ts';
 import { Halt, type Walk } from './walk.ts';
 
+export const CHECKPOINT_FORMAT = 1;
+
 function storedItem({ table }: Walk, key: string, item: Labelled): StoredValue {
   try {
     return storeValue(table, item);

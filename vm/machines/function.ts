@@ -4,12 +4,11 @@ import type { Fiber, Routine } from '../fiber.ts';
 import { fromUser, payloadOf } from '../instructions/names.ts';
 import { locate } from '../unwind.ts';
 import { Box, type Labelled, NULL } from '../values/value.ts';
+import { CHECKPOINT_FORMAT } from './frames.ts';
 import { callOf } from './options.ts';
-import { framesOf, leaving, reportOf, resultObject, rootWalk, runRoot } from './outcome.ts';
+import { leaving, reportOf, resultObject, rootWalk, runRoot, suspendedFrames } from './outcome.ts';
 import { Session } from './session.ts';
 import { HALTED, type Halt, Suspension, type Walk } from './walk.ts';
-
-export const CHECKPOINT_FORMAT = 1;
 
 export function errorFor(halt: Halt, walk: Walk): MlldError {
   const heading = `Machine '${walk.machine.header.name}' halted at '${walk.state}': `;
@@ -42,7 +41,7 @@ export function* runForScript(fiber: Fiber, input: Labelled, options: Labelled):
   if (halt?.denial && (!wantsOutcome || halt.denial.details.fatal)) throw halt.denial;
   if (halt instanceof Suspension) {
     const checkpoint = { format: CHECKPOINT_FORMAT, machine: walk.machine.header.name, reason: halt.message };
-    return resultObject(outcome, { checkpoint: { ...checkpoint, frames: framesOf(halt) } });
+    return resultObject(outcome, { checkpoint: { ...checkpoint, frames: suspendedFrames(halt) } });
   }
   if (wantsOutcome) return resultObject(outcome);
   if (halt) throw errorFor(halt, walk);

@@ -24,7 +24,7 @@ const MAX_EXCERPT = 200;
 const PROVIDER_FAULTS = ['MODEL_FAILED', 'CREDENTIAL', 'NEEDS_UNMET'];
 
 /** What is known of a reply besides its text. */
-export type Receipt = {
+type Receipt = {
   usage: Usage;
   reasoning?: string;
   stopReason?: string | null;

@@ -9,6 +9,7 @@ import { framesOf } from '../unwind.ts';
 import { readKey } from '../values/access.ts';
 import { entriesOf, surfaceLabel } from '../values/containers.ts';
 import { Callable, type Data, type Dict, dataOf, isDict, isNull, type Labelled, NULL } from '../values/value.ts';
+import { CHECKPOINT_FORMAT } from './frames.ts';
 import { type Hook, REACTIONS, type Settings, TOOL_EFFECTS, type Tool, type ToolEffect } from './settings.ts';
 import { stateError } from './walk.ts';
 
@@ -41,7 +42,7 @@ const RULES: Readonly<Record<string, Rule>> = {
   outcome: FLAG,
   suspendable: FLAG,
   hitl: FLAG,
-  resume: ['the checkpoint of a suspended run', (data) => isDict(data) && data.format === 1],
+  resume: ['the checkpoint of a suspended run', (data) => isDict(data) && data.format === CHECKPOINT_FORMAT],
 };
 
 const invalid = (why: string, details?: MlldError['details']): MlldError =>

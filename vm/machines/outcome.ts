@@ -68,7 +68,7 @@ export function runRoot(fiber: Fiber, walk: Walk): Routine<Outcome> {
 }
 
 /** The frames that resume a suspended run, with any that it had not yet gone back into. */
-export const framesOf = ({ walks }: Suspension): Dict[] => [
+export const suspendedFrames = ({ walks }: Suspension): Dict[] => [
   ...walks.map(frameOf),
   ...(walks.at(-1) as Walk).innerFrames,
 ];

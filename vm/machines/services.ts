@@ -7,7 +7,7 @@ import { joinAll } from '../values/containers.ts';
 import type { Labelled, Value } from '../values/value.ts';
 import type { Addressed, Service } from './effects.ts';
 
-export interface Errand {
+interface Errand {
   kind: OperationKind;
   name: string;
   service: Service;

@@ -34,7 +34,7 @@ export class Suspension extends Halt {
 export const stateError = (why: string): Halt => new Halt(`state-error: ${why}`);
 
 /** Where a walk stands among those of its session. */
-export interface Footing {
+interface Footing {
   depth: number;
   /** Tells its requests from those of every other walk. */
   position: string;

@@ -160,7 +160,7 @@ export function commandObjection(policy: Policy, programs: string[][], hidesProg
 }
 
 /** The real paths that patterns start from. */
-export interface Places {
+interface Places {
   root: string;
   home: string;
 }

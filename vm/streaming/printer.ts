@@ -1,5 +1,4 @@
 // Prints one stream on a fiber of its own, while the fiber that asked for it waits for the result.
-
 import { Context } from '../context.ts';
 import type { MlldError } from '../errors.ts';
 import type { Fiber, Routine } from '../fiber.ts';
@@ -14,7 +13,7 @@ const PREFIXES = { thinking: '💭 ', 'tool-use': '🔧 ', 'tool-result': '↳ '
 
 type Outlet = 'stdout' | 'stderr';
 
-export interface Display extends StreamSettings {
+interface Display extends StreamSettings {
   /** Where the message text goes, if it is this printer that prints it. */
   outlet: Outlet | undefined;
   label: LabelId;

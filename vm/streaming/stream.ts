@@ -14,7 +14,7 @@ import { readerOf } from './formats.ts';
 import { chosenFormat, isSwitchedOff, labelOfOptions } from './options.ts';
 import { Printer } from './printer.ts';
 
-export interface Source<Result> {
+interface Source<Result> {
   /** The labels that the result is sure to have. */
   label: LabelId;
   /** It may gain others while it runs, so it cannot be judged until it ends. */

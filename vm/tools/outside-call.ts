@@ -25,7 +25,7 @@ export interface Offer {
   label: LabelId;
 }
 
-export interface Caller {
+interface Caller {
   /** The labels of all that could have shaped the call. */
   label: LabelId;
   /** Passes the gate with what the caller is to be told. */

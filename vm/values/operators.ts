@@ -46,7 +46,7 @@ function haveEqualParts(left: Data[] | Dict, right: Data, walk: Walk, depth: num
   return keys.every((key) => Object.hasOwn(right, key) && areEqual(left[key], right[key], walk, depth + 1));
 }
 
-export function areEqual(left: Data, right: Data, walk?: Walk, depth = 1): boolean {
+function areEqual(left: Data, right: Data, walk?: Walk, depth = 1): boolean {
   if (left === right) return true;
   if (isNull(left) || isNull(right)) return isNull(left) && isNull(right);
   if (isContainer(left)) return haveEqualParts(left, right, walk ?? new Walk(), depth);

@@ -31,7 +31,7 @@ export const compactJson = (data: Data): string => JSON.stringify(writable(data 
 export const indentedJson = (data: Data): string => JSON.stringify(writable(data ?? null, 2), null, 2);
 
 /** Indented JSON, but a container of one scalar stays on one line. */
-export function prettyJson(data: Data): string {
+function prettyJson(data: Data): string {
   if (!isContainer(data)) return indentedJson(data);
   const keys = Array.isArray(data) && data.length > 1 ? [] : Object.keys(data);
   const only = keys.length === 1 ? Object.values(data)[0] : [];

@@ -1,5 +1,4 @@
 // Statements, blocks, `if`, `when` and `try`, and the ways of leaving them.
-
 import { PrintStyle, type SignalKind } from '../../../vm/bytecode/operands.ts';
 import { Label, type Operand } from '../../builder.ts';
 import { syntaxError } from '../../errors.ts';
@@ -77,7 +76,7 @@ function simpleStatement(e: Emitter, each: Node): unknown {
   }
 }
 
-export function statements(e: Emitter, list: Node[]): void {
+function statements(e: Emitter, list: Node[]): void {
   refuseUnreachable(list);
   for (const each of list) statement(e, each);
 }

@@ -67,7 +67,7 @@ export interface Exit {
   contexts: number;
 }
 
-export interface Exits {
+interface Exits {
   /** Absent if `=>` returns from the function. */
   return?: Exit;
   done?: Exit;
@@ -83,7 +83,7 @@ interface Choice {
 }
 
 /** What becomes of the value of `when test => value` as a statement. */
-export type Leftover = 'print' | 'return' | 'returnUnlessCall' | 'drop';
+type Leftover = 'print' | 'return' | 'returnUnlessCall' | 'drop';
 
 interface Surroundings {
   exits: Exits;

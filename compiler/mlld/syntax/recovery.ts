@@ -8,7 +8,7 @@ import type { Extent } from './tokenizer.ts';
 import { TOP_LEVEL_KEYWORDS } from './words.ts';
 
 /** Each error may cost a read of the rest of the file, so reading stops after this many. */
-export const MAX_SYNTAX_ERRORS = 100;
+const MAX_SYNTAX_ERRORS = 100;
 
 /** Text of several lines in which a line that looks like a statement is none. */
 const QUOTED = [

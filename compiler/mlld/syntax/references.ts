@@ -66,7 +66,7 @@ export function scanPipes({ source }: Reader, start: Scanned): Scanned {
   return stages.length === 0 ? start : { node: node('pipeline', start.node, { source: start.node, stages }), end };
 }
 
-export interface Reference extends Scanned {
+interface Reference extends Scanned {
   /** A `?` follows: the caller decides whether a snippet does too. `node` is then the bare value. */
   isOptional: boolean;
 }

@@ -1,5 +1,4 @@
 // Strings, templates and template files.
-
 import { syntaxError } from '../../errors.ts';
 import { ITEM, literal, type Node, node, type Span } from '../ast.ts';
 import { isLoadInText, scanLoad } from './loads.ts';
@@ -7,7 +6,7 @@ import { endOfLine, matchAt, NAME, type Reader, type Scanned, sticky } from './r
 import { scanPipes, scanReference, scanSuffixes, startsReference } from './references.ts';
 import { countToken, enterNesting } from './size.ts';
 
-export interface Style {
+interface Style {
   /** Absent if the text runs to a known end. */
   close?: string;
   /** The characters that a backslash escapes. */

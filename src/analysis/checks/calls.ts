@@ -1,5 +1,4 @@
 // Calls with more arguments than the function takes, or without one that it needs.
-
 import type { Node } from '../../../compiler/mlld/ast.ts';
 import { headOf } from '../../../compiler/mlld/emit/effects.ts';
 import { counted } from '../../../vm/values/text.ts';

@@ -1,5 +1,4 @@
 // Guards and hooks that wait for something that never comes.
-
 import type { Node } from '../../../compiler/mlld/ast.ts';
 import { didYouMean } from '../../diagnostics.ts';
 import { type Diagnostic, type Guard, warning } from '../analysis.ts';

@@ -1,5 +1,4 @@
 // Imports of names that are not there, and of files with mistakes.
-
 import { basename } from 'node:path';
 import { METHODS } from '../../../vm/builtins/methods.ts';
 import { didYouMean } from '../../diagnostics.ts';

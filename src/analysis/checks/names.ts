@@ -1,8 +1,8 @@
 // Names that are not defined, or are defined twice.
-
 import type { Node } from '../../../compiler/mlld/ast.ts';
 import { innerOf } from '../../../compiler/mlld/emit/access.ts';
 import { didYouMean } from '../../diagnostics.ts';
+import { isTemplateMode } from '../../modules/sources.ts';
 import { type Declaration, type Diagnostic, error, type Reference, warning } from '../analysis.ts';
 import { BUILTIN_FUNCTIONS } from '../resolution.ts';
 import type { Tree } from '../tree.ts';
@@ -79,7 +79,7 @@ export const unknownNames: Check = (subject) => {
   const { tree, source } = analysis;
   const { text, mode, params } = source;
   // A template file has the names of whichever script uses it.
-  if ((mode === 'att' || mode === 'mtt') && !params) return [];
+  if (isTemplateMode(mode) && !params) return [];
   const variables = new Map(tree.all('variable').map((node) => [node.at, node]));
   const exported = new Set(tree.all('export').flatMap(({ names }) => names.map(({ at }) => at)));
   const declared = new Set(analysis.declarations.map(({ name }) => name));

@@ -1,5 +1,4 @@
 // `mlld audit`.
-
 import { resolve } from 'node:path';
 import { counted } from '../../../vm/values/text.ts';
 import { findProjectRoot, realPathOf } from '../../host/files.ts';

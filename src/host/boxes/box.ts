@@ -1,5 +1,4 @@
 // One open box: its workspace, its mounts, and the commands and writes that it takes.
-
 import { join, relative, resolve } from 'node:path';
 import { type BoxRules, isWithin, type Mount, refusal } from '../../../vm/box.ts';
 import { fromData, MlldError } from '../../../vm/errors.ts';

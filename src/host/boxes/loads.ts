@@ -1,5 +1,4 @@
 // Loading a workspace's files with `<@ws/…>`.
-
 import { isUtf8 } from 'node:buffer';
 import { basename, dirname, relative } from 'node:path';
 import { isWithin } from '../../../vm/box.ts';

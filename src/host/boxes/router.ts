@@ -1,5 +1,4 @@
 // Sends each request to its box, to its workspace or on to the host outside.
-
 import { resolve } from 'node:path';
 import { type BoxRules, refusal, Workspace, workspaceAt } from '../../../vm/box.ts';
 import type { Channel, EffectKind, Host, ProcessResult, Reply, Request } from '../../../vm/host.ts';

@@ -1,5 +1,4 @@
 // Which labels a path has.
-
 import { realpathSync } from 'node:fs';
 import { tinyglobby } from '../../../vm/libraries.ts';
 import { expandHome, statOf } from '../files.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Signature } from '../../sdk/results.ts';
 import { readBytes, statOf, writeAtomically } from '../files.ts';
 
-export type Verification =
+type Verification =
   | ({ verified: true; template: string } & Pick<Signature, 'hash' | 'signedBy' | 'signedAt'>)
   | { verified: false; error: string };
 

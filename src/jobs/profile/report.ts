@@ -1,5 +1,4 @@
 // A profile holds names, places and numbers. It quotes no source text, as a line may declare a secret.
-
 import { shortPath } from '../../diagnostics.ts';
 import type { Accounts, Cost } from './accounts.ts';
 

@@ -1,5 +1,4 @@
 // `mlld info` and `mlld docs`.
-
 import { textOf } from '../../../vm/values/text.ts';
 import { type Data, isDict } from '../../../vm/values/value.ts';
 import { refuseStrays } from '../../cli/actions.ts';

@@ -1,5 +1,4 @@
 // `mlld install` and `mlld update`.
-
 import { basename, relative } from 'node:path';
 import { MlldError } from '../../../vm/errors.ts';
 import type { Request } from '../../../vm/host.ts';

@@ -1,5 +1,4 @@
 // `mlld ls`, `mlld outdated` and `mlld clean`.
-
 import { rmSync } from 'node:fs';
 import { MlldError } from '../../../vm/errors.ts';
 import { refuseStrays } from '../../cli/actions.ts';

@@ -1,7 +1,7 @@
 // A registry is static files: an index, a file for each version, and the sources that those point to.
-
 import { parseJson } from '../../../vm/builtins/parsers.ts';
 import { fromData, MlldError } from '../../../vm/errors.ts';
+import { shownAddress } from '../../../vm/loading/network.ts';
 import { type Dict, getKey, isDict } from '../../../vm/values/value.ts';
 import {
   addressIn,
@@ -10,7 +10,6 @@ import {
   parseAddress,
   request,
   type Send,
-  shownAddress,
   successful,
   textOfResponse,
 } from '../../host/http.ts';

@@ -1,5 +1,4 @@
 // `@author/name@version`, and which versions it may mean.
-
 import { fromData, MlldError } from '../../../vm/errors.ts';
 import { semver } from '../../../vm/libraries.ts';
 

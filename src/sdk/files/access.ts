@@ -1,5 +1,4 @@
 // Reading and writing any file system, so that no label is lost on the way.
-
 import { dirname } from 'node:path';
 import { MlldError } from '../../../vm/errors.ts';
 import { union } from '../../../vm/labels/names.ts';

@@ -1,5 +1,4 @@
 // The Host that keeps a run's files in a FileSystem. Commands and code still see the disk.
-
 import { basename, dirname, join, relative } from 'node:path';
 import type { Channel, FileContent, Host, Reply, Request } from '../../../vm/host.ts';
 import { isProof, union } from '../../../vm/labels/names.ts';

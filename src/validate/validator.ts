@@ -1,5 +1,5 @@
 // Checks files and folders without running them.
-import { dirname, isAbsolute, resolve } from 'node:path';
+import { dirname, isAbsolute } from 'node:path';
 import type { Source } from '../../vm/bytecode/chunk.ts';
 import { MlldError } from '../../vm/errors.ts';
 import { isError, type Range } from '../analysis/analysis.ts';
@@ -11,11 +11,9 @@ import { builtFile } from '../installation.ts';
 import { checkMachineText } from '../machines/check.ts';
 import { readConfig } from '../modules/config.ts';
 import { filesNamed } from './files.ts';
-import { isAboutUndefinedName, type Problem, type Report, reportOf, type Validated } from './report.ts';
+import { isAboutUndefinedName, type Problem, type Validated } from './report.ts';
 
-export type { Report } from './report.ts';
-
-export interface ValidateOptions extends ProjectOptions {
+interface ValidateOptions extends ProjectOptions {
   /** Files and folders with the functions that guards and policies are meant for. */
   context?: string[];
   /** Report on imported modules and templates too. */
@@ -37,7 +35,7 @@ const machineProblems = (text: string, path: string, isStrict = false): (Problem
   }));
 
 export class Validator {
-  readonly project: Project;
+  private readonly project: Project;
   /** Every mlld file that has been checked. */
   readonly files = new Map<string, Linked>();
   private context: Linked[] | undefined;
@@ -101,13 +99,4 @@ export class Validator {
     for (const path of filesNamed(this.options.context ?? [])) context.push(await this.project.load(path));
     return (this.context = context);
   }
-}
-
-export async function validateFiles(paths: string[], options?: ValidateOptions): Promise<Report[]> {
-  return (await new Validator(options).checkAll(filesNamed(paths))).map((each) => reportOf(each));
-}
-
-/** `path` says where the text's imports are looked for. */
-export async function validateText(path: string, source: Source, options?: ValidateOptions): Promise<Report> {
-  return reportOf(await new Validator(options).check(resolve(path), source));
 }
