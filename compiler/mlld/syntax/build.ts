@@ -172,3 +172,5 @@ export function gitFiles(token: Token, target: Node, url: Node, options: Entry[]
   const value = node('object', url, { entries: [{ key: literal(url, 'url'), value: url }, ...options] });
   return node('file', token, { form: 'git', target, value });
 }
+
+export const first = ([part]: unknown[]): unknown => part;

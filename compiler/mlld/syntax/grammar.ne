@@ -7,12 +7,11 @@
 @{%
 import { literal, node } from '../ast.ts';
 import * as build from './build.ts';
-const { link, listed } = build;
-const first = ([value]) => value;
+const { first, link, listed } = build;
 const second = ([, value]) => value;
 %}
 
-# Naming a lexer makes nearley match whole tokens. parser.ts supplies the real one.
+# Naming a lexer makes nearley match whole tokens. derivation.ts supplies the real one.
 @lexer undefined
 
 Statement ->
