@@ -3,6 +3,8 @@ import { MlldError } from '../../vm/errors.ts';
 
 /** A script that ends sooner is never looked at. */
 const INTERVAL_MS = 100;
+/** A heap this small is not worth loading node:v8 for, which takes several milliseconds. */
+const SMALL_BYTES = 32 * 2 ** 20;
 /** The part of the heap that only new objects may use. */
 const NURSERY_BYTES = 48 * 2 ** 20;
 /** Past the first share of the heap it collects garbage, and gives up if that leaves more than the second. */
@@ -17,6 +19,7 @@ function collectGarbage({ setFlagsFromString }: typeof import('node:v8')): void 
 }
 
 function shortage(): MlldError | undefined {
+  if (process.memoryUsage().heapUsed < SMALL_BYTES) return undefined;
   const v8: typeof import('node:v8') = require('node:v8');
   const room = v8.getHeapStatistics().heap_size_limit - NURSERY_BYTES;
   const isPast = (share: number): boolean => v8.getHeapStatistics().used_heap_size > room * share;
