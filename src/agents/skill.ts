@@ -4,11 +4,11 @@ import { dirname, join } from 'node:path';
 import { MlldError, toMlldError } from '../../vm/errors.ts';
 import { chosen, refuseStrays } from '../cli/actions.ts';
 import type { Command } from '../cli/command.ts';
-import { expandHome, findProjectRoot, makeFolder, namesIn, readText, statOf, writeAtomically } from '../host/files.ts';
+import { expandHome, makeFolder, namesIn, readText, statOf, writeAtomically } from '../host/files.ts';
+import { send } from '../host/http.ts';
 import { isOnPath } from '../host/needs.ts';
 import { VERSION } from '../installation.ts';
-import { registryAddress } from '../modules/registry/addresses.ts';
-import { Registry } from '../modules/registry/client.ts';
+import { installerHere } from '../modules/commands/project.ts';
 import { parseReference, type Reference } from '../modules/registry/references.ts';
 import { type Actions, describeVersion, PLUGIN_ACTIONS, PLUGIN_FOLDER, SCOPE_FLAG } from './plugin.ts';
 
@@ -68,14 +68,14 @@ const published = (reference: Reference): Skill => ({
   owns: (stamp) => stamp.startsWith(`${reference.name}@`),
   describe: (stamp) => `installed, ${stamp}`,
   async fetch() {
-    const registry = new Registry(registryAddress(findProjectRoot(process.cwd()), process.env));
-    const release = await registry.release(reference);
+    const [registry, name] = installerHere().registryOf(reference.name, send);
+    const release = await registry.release({ ...reference, name });
     const { type, files } = await registry.download(release);
     if (type !== 'skill' || !files.has('SKILL.md'))
       throw new MlldError('AGENT', `${reference.name} is not a skill with a SKILL.md`, {
         hint: 'Other modules are for mlld install',
       });
-    return new Map<string, string | Buffer>([...files, [STAMP, `${release.name}@${release.version}\n`]]);
+    return new Map<string, string | Buffer>([...files, [STAMP, `${reference.name}@${release.version}\n`]]);
   },
 });
 

@@ -1,5 +1,6 @@
 // What a path names to an import: a module, a JSON file, a folder of modules, or templates.
 import { basename, dirname, join } from 'node:path';
+import { BUILTINS } from '../../vm/builtins/functions.ts';
 import type { Chunk } from '../../vm/bytecode/chunk.ts';
 import { fromData, MlldError } from '../../vm/errors.ts';
 import type { Imported, Request } from '../../vm/host.ts';
@@ -9,6 +10,9 @@ import { firstThat, type SlowTree } from './file-tree.ts';
 import { isModuleFile, modeOf, sourceOf } from './sources.ts';
 
 const EXTENSIONS = ['', '.mld', '.mld.md', '.md', '.mlld.md', '.mlld'];
+
+/** What a template of a collection may read, besides its parameters and the builtins. */
+const TEMPLATE_VARIABLES = ['<>', 'root', 'base', 'now', 'input', 'p'];
 
 const DEFAULT_SKIPPED = ['_*', '.*'];
 
@@ -95,7 +99,7 @@ export class FileImporter {
       if (!isTemplate(name)) continue;
       const template = await this.template(path, params);
       const undeclared = template.chunk.globals.filter(
-        (global) => !/^(?:<>|root|base|now|input|p|parse|json|upper|lower|trim|pretty|xml|csv|md|sort)$/.test(global),
+        (name) => !TEMPLATE_VARIABLES.includes(name) && !BUILTINS.has(name),
       );
       if (undeclared.length > 0) {
         throw new MlldError(

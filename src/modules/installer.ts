@@ -12,6 +12,7 @@ import { EXTENSIONS, type Prefix, pathUnder, readPrefixes, type Site, type Targe
 import { registryAddress } from './registry/addresses.ts';
 import { type Download, hashMismatch, Registry, type Release, SINGLE_FILE } from './registry/client.ts';
 import { isTag, parseReference, type Reference, satisfies, writtenAs } from './registry/references.ts';
+import { KNOWN_ENDING } from './sources.ts';
 import { type Contents, matchesLock, readStored, store } from './store.ts';
 import { limited } from './urls.ts';
 
@@ -29,8 +30,6 @@ export interface Wish extends Reference {
   /** Another module asks, and must not displace the version that the project has. */
   isNested?: boolean;
 }
-
-const HAS_EXTENSION = /\.(?:md|ml?ld|json|[am]tt)$/i;
 
 function suits({ version, registryVersion = version }: LockEntry, wanted: string | undefined): boolean {
   return wanted === undefined || wanted === version || (!isTag(wanted) && satisfies(registryVersion, wanted));
@@ -185,14 +184,14 @@ export class Installer {
 /** A site lists nothing, so each way to name the file is tried. */
 async function downloadFrom(site: Site, prefix: Prefix, name: string, hop: Send): Promise<Download> {
   const written = pathUnder(prefix, name);
-  const paths = HAS_EXTENSION.test(written)
+  const paths = KNOWN_ENDING.test(written)
     ? [written]
     : [...EXTENSIONS, '/index.mld', ''].map((ending) => written + ending);
   for (const path of paths) {
     const entryUrl = site.urlOf(path);
     const response = await request(entryUrl, site.options(), limited(hop, site));
     // GitHub answers for a folder with a list.
-    if (response.status === 404 || (!HAS_EXTENSION.test(path) && isJson(response.headers))) continue;
+    if (response.status === 404 || (!KNOWN_ENDING.test(path) && isJson(response.headers))) continue;
     const { body } = successful(response);
     const contents = { files: new Map([[SINGLE_FILE, body]]), entry: SINGLE_FILE, contentHash: sha256(body) };
     return { ...contents, type: 'library', isDirectory: false, dependencies: {}, entryUrl, path: prefix.name + path };

@@ -3,9 +3,7 @@ import { basename } from 'node:path';
 import { fileError, textOfBytes } from '../host/files.ts';
 import type { FileTree } from './file-tree.ts';
 import type { Installed } from './installer.ts';
-import { guessMode } from './sources.ts';
-
-const KNOWN_ENDING = /(?:\.ml?ld)?\.md$|\.(?:ml?ld|json|[am]tt)$/i;
+import { guessMode, KNOWN_ENDING } from './sources.ts';
 
 /** A file that is known only by its address needs an extension, which gives it its mode. */
 function withExtension(path: string, { files, entry, locked }: Installed): string {

@@ -3,3 +3,5 @@ export const SHIPPED = ['@mlld/llm', '@mlld/policy'];
 
 /** Before the name of a machine, which is found as a `call` would find it. */
 export const STANDARD_MACHINES = '@mlld/machines/';
+
+export const isShipped = (name: string): boolean => SHIPPED.includes(name) || name.startsWith(STANDARD_MACHINES);

@@ -1,6 +1,9 @@
 import type { Source, SourceMode } from '../../vm/bytecode/chunk.ts';
 import { readText } from '../host/files.ts';
 
+/** The ending of any file that an import can read. */
+export const KNOWN_ENDING = /(?:\.ml?ld)?\.md$|\.(?:ml?ld|mkl|json|[am]tt)$/i;
+
 export const isModuleFile = (path: string): boolean => /\.(?:md|ml?ld|mkl)$/i.test(path);
 
 export function modeOf(path: string): SourceMode {

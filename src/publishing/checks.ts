@@ -8,7 +8,7 @@ import { FileLabels } from '../host/security/file-labels.ts';
 import { MemoryLedger } from '../host/security/memory-ledger.ts';
 import { isWorthRecording } from '../host/security/recording.ts';
 import { parseReference, type Reference } from '../modules/registry/references.ts';
-import { SHIPPED } from '../modules/shipped.ts';
+import { isShipped } from '../modules/shipped.ts';
 import { readSource } from '../modules/sources.ts';
 import { type LocalModule, MODULE_FILE } from './local-module.ts';
 import { refusal } from './refusal.ts';
@@ -84,7 +84,7 @@ export function checkModule(module: LocalModule, isForced: boolean): Import[] {
       );
     }
     return analysis.imports.flatMap(({ from, type, start }) =>
-      from && type !== 'node' && type !== 'mcp' && REGISTRY_SPECIFIER.test(from) && !SHIPPED.includes(from)
+      from && type !== 'node' && type !== 'mcp' && REGISTRY_SPECIFIER.test(from) && !isShipped(from)
         ? { ...parseReference(from), place: placeAt(start) }
         : [],
     );

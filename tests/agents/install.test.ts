@@ -129,4 +129,16 @@ describe('skill', () => {
     expect((await run('status', '@bob/tidy')).stdout).toBe('Claude Code: installed, @bob/tidy@1.0.0\n');
     expect((await run('install', '@bob/maths')).stderr).toContain('not a skill');
   });
+
+  test("takes a skill from its prefix's registry, and not from the usual one", async () => {
+    const [usual, own] = [await registry(), await registry()];
+    usual.publish('@corp/tidy', '1.0.0', { 'index.mld': 'show 1', 'SKILL.md': 'A namesake' }, { type: 'skill' });
+    own.publish('@corp/tidy', '1.0.0', { 'index.mld': 'show 1', 'SKILL.md': 'Our own' }, { type: 'skill' });
+    const prefixes = [{ prefix: '@corp/', resolver: 'REGISTRY', config: { registryUrl: own.url } }];
+    const { folder, env, read } = machine({ 'mlld-config.json': JSON.stringify({ resolvers: { prefixes } }) });
+    await mlldOnline(folder, ['skill', 'install', '@corp/tidy', '--target', 'claude'], {
+      env: { ...env, ...usual.env },
+    });
+    expect(read('.claude/skills/tidy/SKILL.md')).toBe('Our own');
+  });
 });

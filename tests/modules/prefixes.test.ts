@@ -118,6 +118,20 @@ test('an HTTP prefix sends its headers, and follows a change of address or the e
   expect(await ok('-e', showing('@api/a'))).toBe('v3');
 });
 
+test('a machine can be imported through an HTTP prefix, and again from the cache', async () => {
+  const { server, ok, paths } = await online({}, ({ url }) => withPrefixes(prefix('@api/', 'HTTP', { baseUrl: url })));
+  server.routes['/double.mkl'] = `machine: double
+entry: sum
+budget: 3
+context: { n: 0 }
+states:
+  sum: { tool: calc, input: { expr: "{{n}} * 2" }, output: total, gates: [{ when: otherwise, then: ok, to: END }] }
+`;
+  const script = 'import { @double } from "@api/double.mkl"\nshow @double({ n: 21 })';
+  expect([await ok('-e', script), await ok('-e', script)]).toEqual(['42', '42']);
+  expect(paths()).toEqual(['/double.mkl']);
+});
+
 test('a REGISTRY prefix has a registry of its own, and a private source gets the login', async () => {
   const company = await registry('/corp/registry/main');
   const here = await online(
@@ -135,4 +149,13 @@ test('a REGISTRY prefix has a registry of its own, and a private source gets the
   expect(await ok('-e', `${showing('@corp/sdk@^1.0.0')}\nimport @ada/own\nshow @own.version`)).toBe('corp\nprivate');
   const logins = ({ requests }) => requests.map(({ headers }) => headers.authorization);
   expect([logins(company), logins(server)]).toEqual([['Bearer t', 'Bearer t', 'Bearer login-token'], [undefined]]);
+});
+
+test('a folder of templates may use any builtin, but no other name than its parameters', async () => {
+  const { ok, fails } = await online({
+    'good/kind.att': '@typeof(@who) @UPPER(@who) @exists(@who)',
+    'bad/slip.att': 'Hi @whom',
+  });
+  expect(await ok('-e', 'import templates from "./good" as @t(who)\nshow @t.kind("Ada")')).toBe('string ADA true');
+  expect(await fails('-e', 'import templates from "./bad" as @t(who)')).toContain('undeclared variables: whom');
 });

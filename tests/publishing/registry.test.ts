@@ -88,6 +88,12 @@ test('the author is the user or one of their organisations', async () => {
   expect(hub.pulls[0].files).toHaveProperty(['modules/acme/maths/1.0.0.json']);
 });
 
+test('a standard machine comes with mlld, so importing one needs nothing of the registry', async () => {
+  const imports = 'import { @std_cot } from "@mlld/machines/std_cot"\n';
+  const { publish } = await workplace({ 'maths.mld': moduleText({}, imports + CODE) });
+  expect(await publish('--dry-run')).toMatchObject({ status: 0, stderr: '' });
+});
+
 test("another registry gets the release through its own API, with the module's imports, and never a pull request", async () => {
   const imports =
     'import { @a } from @bob/base@^1.0.0\nimport "@mlld/policy" as @rules\nimport { join } from node @path\n';

@@ -15,7 +15,7 @@ import { changeLock, type LockEntry, readLock } from '../lock-file.ts';
 import { settleImports } from '../program.ts';
 import { folderForModule } from '../registry/places.ts';
 import type { Resolver } from '../resolver.ts';
-import { SHIPPED } from '../shipped.ts';
+import { isShipped } from '../shipped.ts';
 import { readStored } from '../store.ts';
 import { say } from './printing.ts';
 import { lockedModules } from './project.ts';
@@ -98,7 +98,7 @@ class Installation {
   }
 
   private isLocal(name: string): boolean {
-    return SHIPPED.includes(name) || this.installer.targetOf(name).kind === 'folder';
+    return isShipped(name) || this.installer.targetOf(name).kind === 'folder';
   }
 
   private async versionFor(name: string, wanted: string | undefined): Promise<string | undefined> {
