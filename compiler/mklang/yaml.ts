@@ -119,6 +119,14 @@ function merge(mapping: Mapping, sources: Yaml, at: number): void {
   }
 }
 
+/** The causes that the parser's own words do not name. */
+function hintAt(text: string, offset: number): string | undefined {
+  const [line] = text.slice(text.lastIndexOf('\n', offset - 1) + 1).split('\n', 1);
+  if (line.includes('\u00a0')) return 'This line has a no-break space. Type an ordinary one.';
+  if (line.startsWith('```')) return 'Remove the ``` lines.';
+  return /: +\{\{/.test(line) ? 'Put quotes around a value that begins with {{.' : undefined;
+}
+
 /** Throws a syntax error unless the text is one YAML mapping. `what` names it in that error. */
 export function readMapping(text: string, what: string): Mapping {
   if (text.length > MAX_SOURCE_LENGTH)
@@ -127,7 +135,7 @@ export function readMapping(text: string, what: string): Mapping {
   const [error] = document.errors;
   if (error?.code === 'MULTIPLE_DOCS') throw syntaxError(`${what} is one YAML document`, error.pos[0]);
   if (error?.code === 'RESOURCE_EXHAUSTION') throw syntaxError(TOO_DEEP, error.pos[0]);
-  if (error) throw syntaxError(`Invalid YAML: ${error.message}`, error.pos[0]);
+  if (error) throw syntaxError(`Invalid YAML: ${error.message}`, error.pos[0], hintAt(text, error.pos[0]));
   const root = new Reader(document).read(document.contents, 0);
   if (root instanceof Mapping) return root;
   throw syntaxError(`${what} is a YAML mapping of keys to values`, startOf(document.contents) ?? 0);

@@ -34,6 +34,11 @@ function chosenMode({ flags }: Arguments, file: string): SourceMode | undefined 
   return MLLD_STRICT === '1' && modeOf(file) === 'markdown' && !/\.md$/i.test(file) ? 'strict' : undefined;
 }
 
+export const strayAfterScript = (word: string): MlldError =>
+  new MlldError('USAGE', `Unknown option: ${word}`, {
+    hint: 'Name one script. Its input goes in flags: --topic cats is @input.cli.topic',
+  });
+
 export async function loadScript(args: Arguments, commands: string[] = []): Promise<Program> {
   const code = args.flags.get('eval');
   const [file, stray] = code === undefined ? args.positionals : ['(eval)', ...args.positionals];
@@ -49,7 +54,7 @@ export async function loadScript(args: Arguments, commands: string[] = []): Prom
       hint: mayBeCommand ? 'mlld --help lists the commands' : undefined,
     });
   }
-  if (stray !== undefined) throw usageError(`Unknown option: ${stray}`);
+  if (stray !== undefined) throw strayAfterScript(stray);
   const compile = async (source: Source, at = path): Promise<Program> =>
     unlinked(at, await compilerFor(args)(source, at));
   if (code !== undefined) return compile(sourceOf(code, mode ?? 'strict'));

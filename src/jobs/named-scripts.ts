@@ -1,8 +1,8 @@
 // `mlld run`: the scripts of a project, and the user's own, by name.
 import { join, relative, resolve } from 'node:path';
 import { MlldError } from '../../vm/errors.ts';
-import { usageError } from '../cli/arguments.ts';
 import type { Command } from '../cli/command.ts';
+import { strayAfterScript } from '../cli/script.ts';
 import { expandHome, findProjectRoot, namesIn, statOf } from '../host/files.ts';
 import { readConfig } from '../modules/config.ts';
 import { preflight } from '../validate/preflight.ts';
@@ -65,10 +65,11 @@ export const run: Command = {
     if (!path) {
       throw new MlldError('FILE_NOT_FOUND', `Script "${name}" not found.`, {
         near: { name, candidates: [...local.keys(), ...global.keys()] },
+        hint: /[./]/.test(name) ? 'mlld run takes a name from the list. To run a file, write: mlld FILE' : undefined,
         notes: lines.map((text) => ({ text })),
       });
     }
-    if (strays.length > 0) throw usageError(`Unknown option: ${strays[0]}`);
+    if (strays.length > 0) throw strayAfterScript(strays[0]);
     const program = await preflight({ ...args, positionals: [path] }, terminal);
     if (!program) return 1;
     const status = await restartForProject(program);

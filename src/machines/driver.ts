@@ -23,11 +23,11 @@ import {
 } from '../../vm/machines/outcome.ts';
 import { Session } from '../../vm/machines/session.ts';
 import type { Settings } from '../../vm/machines/settings.ts';
-import { jsonText } from '../../vm/machines/text.ts';
+import { jsonText, readJson } from '../../vm/machines/text.ts';
 import { Halt, Suspension, type Walk } from '../../vm/machines/walk.ts';
 import { textOf } from '../../vm/values/text.ts';
 import { dataOf, type Labelled, NULL, unlabelled } from '../../vm/values/value.ts';
-import { describePlace, formatError, shortPath } from '../diagnostics.ts';
+import { describePlace, formatError, shortPath, suggestionFor } from '../diagnostics.ts';
 import { sha256 } from '../host/sha256.ts';
 import type { Suspended } from './suspended.ts';
 
@@ -67,6 +67,7 @@ export class Driver {
     const session = new Session(fiber.module, yield* this.settings(fiber));
     yield* session.prepare(fiber);
     yield* this.check(fiber, session);
+    for (const text of misspeltKeys(session)) yield* warn(fiber, text);
     this.isWatched = fiber.context.scope.watches !== 0;
     this.walk = rootWalk(fiber, session);
     const outcome = yield* runRoot(fiber, this.walk);
@@ -78,7 +79,7 @@ export class Driver {
     const text = typeof dataOf(value) === 'string' ? textOf(value) : jsonText(value, '\n');
     if (this.plan.isJson || !halt) yield* printResult(fiber, { value: text, label });
     if (checkpoint) yield* warn(fiber, suspensionNotice(outcome, checkpoint));
-    else if (halt) yield* warn(fiber, formatError(halt.denial ?? errorFor(halt, walk), { cwd: process.cwd() }));
+    else if (halt) yield* warn(fiber, haltNotice(halt.denial ?? errorFor(halt, walk)));
     this.status = STATUS[reportOf(outcome).status as keyof typeof STATUS];
     return unlabelled(undefined);
   }
@@ -169,6 +170,25 @@ export class Driver {
     });
     return path;
   }
+}
+
+/** Any key may be set, as hooks and judges see them all. One that is nearly a declared key is a slip. */
+function misspeltKeys({ root: { header, module }, settings: { assignments = [] } }: Session): string[] {
+  const declared = Object.keys(dataOf(readJson(header.context)) ?? {});
+  const written = new Set(module.chunk.source.text.match(/\w+/g));
+  return assignments.flatMap(([path]) => {
+    const [key] = path.split('.');
+    const meant = written.has(key) ? undefined : suggestionFor(key, declared);
+    return meant ? `warning: --set ${key}: the machine does not mention '${key}'. Did you mean ${meant}?` : [];
+  });
+}
+
+/** The functions that every machine is compiled to are placed with its top level, and mean nothing to its author. */
+function haltNotice(error: MlldError): string {
+  const top = error.trace.at(-1);
+  const own = error.trace.filter(({ file, offset }) => file !== top?.file || offset !== top.offset);
+  if (own.length > 0) error.trace = own;
+  return formatError(error, { cwd: process.cwd() });
 }
 
 function suspensionNotice(outcome: Outcome, checkpoint: string): string {

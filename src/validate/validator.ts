@@ -2,7 +2,7 @@
 import { dirname, isAbsolute } from 'node:path';
 import type { Source } from '../../vm/bytecode/chunk.ts';
 import { MlldError } from '../../vm/errors.ts';
-import { isError, type Range } from '../analysis/analysis.ts';
+import { type Diagnostic, isError, type Range, warning } from '../analysis/analysis.ts';
 import { type Linked, reachableFrom } from '../analysis/linked.ts';
 import { locatorOf, rangeAt } from '../analysis/places.ts';
 import { Project, type ProjectOptions } from '../analysis/project.ts';
@@ -33,6 +33,13 @@ const machineProblems = (text: string, path: string, isStrict = false): (Problem
     ...rangeAt(text, offset),
     severity: severity !== 'lint' ? severity : isStrict ? 'error' : 'warning',
   }));
+
+/** Any text is valid markdown, so YAML or JSON would otherwise seem to have been checked. */
+function notAScript({ path, analysis: { statements, diagnostics } }: Linked): Diagnostic[] {
+  if (/\.md$/i.test(path) || diagnostics.length > 0 || statements.some(({ kind }) => kind !== 'prose')) return [];
+  const hint = 'A script is named *.mld and a state machine *.mkl. mlld test runs the scenarios of *.test.yaml.';
+  return [warning('not-a-script', { start: 0, end: 0 }, 'This file has no statements, so nothing was checked', hint)];
+}
 
 export class Validator {
   private readonly project: Project;
@@ -72,7 +79,8 @@ export class Validator {
       const { text, mode } = file.analysis.source;
       const locate = locatorOf(text);
       this.files.set(path, file);
-      const found = mode === 'mklang' ? machineProblems(text, path, this.options.strict) : file.diagnostics;
+      const found = mode === 'mklang' ? machineProblems(text, path, this.options.strict) : [...file.diagnostics];
+      if (mode === 'markdown' && !source) found.push(...notAScript(file));
       const problems = found.map((each) => ({ ...each, ...locate(each.start) }));
       const isScript = (mode === 'strict' || mode === 'markdown') && !problems.some(isError);
       const flows = this.options.flows && isScript ? (await import('./flows.ts')).flowReportOf(file) : undefined;

@@ -35,6 +35,9 @@ describe('the command line', () => {
     [['mian.mld'], 'Did you mean main.mld?'],
     [['--no-cahce', 'main.mld'], 'Did you mean --no-cache?'],
     [['main.mld', '--mode', 'lax'], 'strict or markdown'],
+    [['main.mld', 'cats'], 'Its input goes in flags'],
+    [['run', 'main.mld'], 'To run a file, write: mlld FILE'],
+    [['-e', 'var @name = "a"\nshow "@name.md"'], 'write a backslash: "@name\\.md"'],
     [['-e'], 'needs a value'],
     [['compile'], 'No script'],
   ])('%j is refused', (args, message) => {

@@ -91,3 +91,11 @@ test.each(globSync(['library/**/*.mkl', 'examples/**/*.mkl']))('%s has nothing b
   const found = checkMachineText(readFileSync(path, 'utf8'), resolve(path), true);
   expect(found.filter(({ severity }) => severity !== 'note')).toEqual([]);
 });
+
+test.each([
+  ['"A label for {{plant.name}}"', '{{plant.name}} needs a label', 'Put quotes'],
+  ['machine: label', 'machine:\u00a0label', 'no-break space'],
+  ['machine: label', '```yaml\nmachine: label', 'Remove the ```'],
+])('YAML with %j as %j is told the cause', (part, replacement, hint) =>
+  expect(checkMachineText(SOUND.replace(part, replacement), 'm.mkl')[0].hint).toContain(hint),
+);

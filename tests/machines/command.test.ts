@@ -33,6 +33,23 @@ describe('running', () => {
     expect((await mlld('run', 'sum.mkl')).json.result).toBe('3');
   });
 
+  test('a key that is nearly a declared one is warned of', async () => {
+    const main = machine({ a: using('calc', { expr: '{{count}} + {{counts}}' }) }, { context: { count: 1 } });
+    const { mlld } = await workshop({ 'm.mkl': main });
+    const { status, stderr } = await mlld('m.mkl', '--set', 'cuont=2', '--set', 'counts=3', '--set', 'other=4');
+    expect([status, stderr]).toEqual([
+      0,
+      "warning: --set cuont: the machine does not mention 'cuont'. Did you mean count?\n",
+    ]);
+  });
+
+  test('a halt is placed at its state, with no function of the compiler', async () => {
+    const { mlld } = await workshop({ 'm.mkl': machine({ a: writing('Write') }) }, [{ status: 403, message: 'No' }]);
+    const { stderr } = await mlld('m.mkl');
+    expect(stderr).toMatch(/provider-error.*\n --> m\.mkl:(?!1:1\n)/);
+    expect(stderr).not.toContain('called from');
+  });
+
   test('a value set inside a declared map is fenced, and so is the clock', async () => {
     const main = machine(
       { a: writing('{{user.name}} {{today}} {{now}} {{own}}') },

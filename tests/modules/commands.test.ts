@@ -112,7 +112,7 @@ test('outdated and update keep to the version that was asked for', async () => {
   expect(JSON.parse(await ok('outdated', '@ada/range', '--format', 'json'))).toEqual([
     { name: '@ada/range', current: '1.0.0', wanted: '1.1.0', latest: '2.0.0', status: 'outdated' },
   ]);
-  await ok('clean', '@ada/gone');
+  await ok('uninstall', '@ada/gone');
   const before = read('mlld-lock.json');
   expect(await ok('update', '--dry-run')).toContain('Would update @ada/range from 1.0.0 to 1.1.0');
   expect(read('mlld-lock.json')).toBe(before);

@@ -141,3 +141,16 @@ test('what ships with mlld raises no alarm', () => {
   const { status, stdout } = mlld(process.cwd(), ['validate', 'library', 'examples', '--error-on-warnings']);
   expect(status, stdout).toBe(0);
 });
+
+test.each([
+  ['a.mld.md', '# Title\nvar secret @a = 1\nshow @a', ['2 statement-in-prose']],
+  ['a.mlld', 'show "a"', ['1 statement-in-prose']],
+  ['a.mld.md', 'show me the way\n```mlld\nshow 1\nvar @a = 1\n```\n```mlld-run\nvar @b = 1\n```', []],
+  ['a.mld.md', '/var @a = ::\nshow "quoted"\n::\n/if @a [\nshow @a\n]', []],
+  ['a.test.yaml', 'scenarios: []', ['1 not-a-script']],
+  ['a.txt', '/show 1', []],
+  ['a.md', 'Only prose', []],
+])('text that would be printed instead of run: %s with %j', (name, text, expected) => {
+  const { antiPatterns = [] } = json({ [name]: text }, name);
+  expect(antiPatterns.map(({ line, code }) => `${line} ${code}`)).toEqual(expected);
+});

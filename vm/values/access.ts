@@ -5,17 +5,22 @@ import { hasOwnText, parseIfContainer, textOf } from './text.ts';
 import { Box, Callable, type Data, dataOf, getKey, isDict, isNull, type Key, type Labelled, typeOf } from './value.ts';
 
 const INTEGER = /^-?\d+$/;
+const EXTENSION = /^(?:md|txt|jsonl?|csv|html|ya?ml|mld|log)$/;
 
 const asIndex = (key: Key): number | undefined =>
   typeof key === 'number' ? key : INTEGER.test(key) ? Number(key) : undefined;
+
+function hintFor(data: Data, key: string): string | undefined {
+  if (typeof data === 'string' && parseIfContainer(data) !== data)
+    return 'This is text that holds JSON. Parse it first: @value | @parse';
+  return EXTENSION.test(key) ? 'For a dot that is text, as in a file name, write a backslash: "@name\\.md"' : undefined;
+}
 
 function noSuchField(data: Data, key: string, isIndex: boolean): MlldError {
   const message = isIndex
     ? `Cannot access index ${key} on non-array value (${typeOf(data)})`
     : `Cannot access field "${key}" on non-object value (${typeOf(data)})`;
-  const holdsJson = typeof data === 'string' && parseIfContainer(data) !== data;
-  const hint = holdsJson ? 'This is text that holds JSON. Parse it first: @value | @parse' : undefined;
-  return new MlldError('FIELD_ACCESS', message, { hint });
+  return new MlldError('FIELD_ACCESS', message, { hint: hintFor(data, key) });
 }
 
 function readItem(table: LabelTable, array: Labelled, items: Data[], key: Key): Labelled {

@@ -2,5 +2,6 @@
 import { unreachableArms } from './arms.ts';
 import type { Check } from './check.ts';
 import { redefinitions, unknownNames } from './names.ts';
+import { statementInProse } from './prose.ts';
 
-export const CHECKS: readonly Check[] = [unknownNames, redefinitions, unreachableArms];
+export const CHECKS: readonly Check[] = [unknownNames, redefinitions, unreachableArms, statementInProse];

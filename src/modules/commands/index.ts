@@ -25,6 +25,7 @@ export const MODULE_COMMANDS: Readonly<Record<string, CommandEntry>> = {
   },
   clean: {
     usage: 'clean MODULE…|--all',
+    aliases: ['uninstall'],
     summary: 'Remove modules from the lock file and the cache',
     load: async () => (await import('./locked.ts')).clean,
   },
