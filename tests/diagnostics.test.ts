@@ -227,3 +227,7 @@ describe('the phrases that scripts and people look for', () => {
     expect(stderr).not.toContain('note:');
   });
 });
+
+test.each(['record', 'shelf'])('a %s is said not to be implemented', (keyword) =>
+  expectError(`‸${keyword} @ticket = { data: [id] }`, 'not implemented'),
+);
