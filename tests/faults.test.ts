@@ -1,9 +1,13 @@
 // When the world fails a run, it gives a clear error or carries on, and nothing that was there is lost.
+
 import { execFile, spawnSync } from 'node:child_process';
 import { chmodSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { userInfo } from 'node:os';
+import { isAbsolute, join, relative } from 'node:path';
 import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
+import { userConfigFolder } from '../src/modules/config.ts';
+import { loginFile } from '../src/modules/registry/login.ts';
 import { environmentIn, MLLD, mlld } from './support/command.ts';
 import { project } from './support/project.ts';
 
@@ -168,4 +172,12 @@ test('without python3, a py block says so, and the rest of the language works', 
   const { status, stdout, stderr } = mlld(folder, ['main.mld'], { env: { PATH: folder } });
   expect({ status, stdout }).toEqual({ status: 1, stdout: 'false\n' });
   expect(stderr).toMatch(/python3: command not found[\s\S]*main\.mld:2/);
+});
+
+test("with no HOME, the user's files are still in their home, and never in the current folder", () => {
+  const folder = project({ 'note.txt': 'found' });
+  const { homedir } = userInfo();
+  const script = `show <~/${relative(homedir, join(folder, 'note.txt'))}>`;
+  expect(mlld(folder, ['-e', script], { env: { HOME: undefined } })).toEqual(printed('found\n'));
+  expect([loginFile({}), userConfigFolder({})].every(isAbsolute)).toBe(true);
 });

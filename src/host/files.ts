@@ -113,7 +113,9 @@ export function namesIn(folder: string): string[] {
   return statOf(folder)?.isDirectory() ? readdirSync(folder).sort() : [];
 }
 
-export const expandHome = (path: string): string => path.replace(/^~(?=\/|$)/, () => process.env.HOME ?? '~');
+/** A service may run with no HOME. */
+export const expandHome = (path: string): string =>
+  path.replace(/^~(?=\/|$)/, () => process.env.HOME ?? require('node:os').homedir());
 
 /** Where a path really leads. Links are followed even if what they lead to does not exist yet. */
 export function realPathOf(path: string, links = 0): string {

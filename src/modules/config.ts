@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { parseJson } from '../../vm/builtins/parsers.ts';
 import { MlldError } from '../../vm/errors.ts';
 import { type Data, type Dict, getKey, isDict } from '../../vm/values/value.ts';
-import { readText, statOf } from '../host/files.ts';
+import { expandHome, readText, statOf } from '../host/files.ts';
 
 interface Kinds {
   text: string;
@@ -87,7 +87,8 @@ export type Config = Fields<typeof KEYS>;
 export const configFile = (folder: string): string => join(folder, 'mlld-config.json');
 
 /** The user's own configuration gives prefixes and a registry to every project. */
-export const userConfigFolder = ({ HOME = '' }: NodeJS.ProcessEnv): string => join(HOME, '.config', 'mlld');
+export const userConfigFolder = ({ HOME = expandHome('~') }: NodeJS.ProcessEnv): string =>
+  join(HOME, '.config', 'mlld');
 
 export const configIn = (text: string, path: string): Config => fieldsOf(jsonObjectIn(text, path), KEYS, path);
 

@@ -1,7 +1,7 @@
 // The GitHub login that `mlld auth login` keeps.
 import { join } from 'node:path';
 import { MlldError } from '../../../vm/errors.ts';
-import { readText, statOf, writeJson } from '../../host/files.ts';
+import { expandHome, readText, statOf, writeJson } from '../../host/files.ts';
 import { githubApi } from './addresses.ts';
 
 export interface Login {
@@ -11,7 +11,7 @@ export interface Login {
   api: string;
 }
 
-export const loginFile = ({ HOME = '' }: NodeJS.ProcessEnv): string => join(HOME, '.llm', 'auth.json');
+export const loginFile = ({ HOME = expandHome('~') }: NodeJS.ProcessEnv): string => join(HOME, '.llm', 'auth.json');
 
 /** Undefined if there is none for the GitHub in use. */
 export function readLogin(env: NodeJS.ProcessEnv): Login | undefined {
