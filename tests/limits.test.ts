@@ -104,6 +104,9 @@ describe('text', () => {
     await expect(ran(`var @b = "y"\n${script(MAX_TEXT_LENGTH + 1)}`)).rejects.toThrow('text would be too long');
   });
 
+  const showing = (n) => ran(`show "x".repeat(${n - 1})\nwhen false => output to "all.txt"`, { print() {} });
+  boundary('that is kept for `output to`', MAX_TEXT_LENGTH, showing, 'text would be too long');
+
   const printing = (n) => ran(`var @a = sh { yes | head -c ${n} }`);
   boundary('from a command', MAX_TEXT_LENGTH, printing, 'printed more than');
 

@@ -8,6 +8,7 @@ import type { LabelTable } from '../labels/table.ts';
 import { yaml } from '../libraries.ts';
 import { readKey } from '../values/access.ts';
 import { Draft } from '../values/containers.ts';
+import { checkedText } from '../values/size.ts';
 import {
   compactJson,
   compactTextOf,
@@ -57,7 +58,10 @@ export function* write(
     let newlines = 0;
     while (text[text.length - 1 - newlines] === '\n') newlines++;
     document.newlines = newlines === text.length ? document.newlines + newlines : newlines;
-    document.text &&= { value: `${document.text.value}${text}`, label: table.join(document.text.label, label) };
+    document.text &&= {
+      value: checkedText(`${document.text.value}${text}`),
+      label: table.join(document.text.label, label),
+    };
   }
   return yield* fiber.ask({
     kind: 'print',
