@@ -2,6 +2,7 @@
 
 import { MlldError } from '../../vm/errors.ts';
 import type { Channel, CodeResult, EffectKind, Host, Reply, Request } from '../../vm/host.ts';
+import { MAX_TIMER_MS } from '../../vm/limits.ts';
 import type { StreamSettings } from '../../vm/streaming/effects.ts';
 import { builtFile } from '../installation.ts';
 import type { MachineRequest, MachineRequests } from '../machines/requests.ts';
@@ -32,9 +33,6 @@ export interface NodeHostOptions extends ImportOptions {
 type Answers = {
   [Kind in EffectKind]?: (request: Request<Kind>, channel: Channel) => Reply<Kind> | Promise<Reply<Kind>>;
 };
-
-/** setTimeout treats anything longer as no time at all. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 function sleep(milliseconds: number, channel: Channel): Promise<undefined> {
   return new Promise((resolve) => {

@@ -20,7 +20,7 @@ export interface Shorthand<Message> {
   rebuild(fields: Field[]): Message;
 }
 
-export interface Direction<Message> {
+interface Direction<Message> {
   memory: SharedArrayBuffer;
   shorthand: Shorthand<Message>;
 }

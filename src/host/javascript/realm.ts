@@ -11,7 +11,7 @@ import { isPlainData, textualPrototype, toWire, withText } from './values.ts';
 type Callable = (...args: unknown[]) => unknown;
 type Factory = (console: object, mx: unknown, require: unknown) => Callable;
 
-export type CallBack = (callback: number, args: Wire[]) => Promise<Wire>;
+type CallBack = (callback: number, args: Wire[]) => Promise<Wire>;
 
 const BLOCK = 'mlld-block';
 const RESERVED =

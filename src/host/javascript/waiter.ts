@@ -11,6 +11,13 @@ const FULL_CREDIT = 10 * COST_OF_A_MISS;
 const FIRST_REST = 256;
 const LONGEST_REST = 16_384;
 
+/** Gives the spins that were left. On its own, as V8 optimises it mid-loop and would throw that away at any code after it. */
+function spin(words: Int32Array, index: number, value: number): number {
+  let left = SPINS;
+  while (left > 0 && Atomics.load(words, index) === value) left--;
+  return left;
+}
+
 export class Waiter {
   private credit = FULL_CREDIT;
   /** How many more waits to sleep through, because the cores are busy or the calls are long. */
@@ -24,9 +31,7 @@ export class Waiter {
       Atomics.wait(words, index, value, 1);
       return;
     }
-    let left = SPINS;
-    while (left > 0 && Atomics.load(words, index) === value) left--;
-    this.credit = left > 0 ? Math.min(this.credit + 1, FULL_CREDIT) : this.credit - COST_OF_A_MISS;
+    this.credit = spin(words, index, value) > 0 ? Math.min(this.credit + 1, FULL_CREDIT) : this.credit - COST_OF_A_MISS;
     if (this.credit > 0) return;
     this.credit = FULL_CREDIT;
     this.rest = this.nextRest;
