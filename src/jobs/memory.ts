@@ -33,9 +33,15 @@ function shortage(): MlldError | undefined {
 
 /** Gives a function that ends the watch. */
 export function watchMemory(onShortage: (error: MlldError) => void): () => void {
-  const timer = setInterval(() => {
+  const look = (): void => {
     const error = shortage();
     if (error) onShortage(error);
-  }, INTERVAL_MS).unref();
-  return () => clearInterval(timer);
+  };
+  let timer: NodeJS.Timeout | undefined;
+  // The first timer costs a millisecond, which a script that ends in one turn need not pay.
+  const start = setImmediate(() => (timer = setInterval(look, INTERVAL_MS).unref()));
+  return () => {
+    clearImmediate(start);
+    clearInterval(timer);
+  };
 }

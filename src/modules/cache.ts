@@ -20,10 +20,16 @@ export function cacheFolder({ MLLD_CACHE_DIR, XDG_CACHE_HOME, HOME }: NodeJS.Pro
 
 const variantOf = ({ mode, params }: Source): string => `${mode} ${params ?? ''}`;
 
-/** An entry holds its source, so it is valid exactly when that is the same. Times are never trusted. */
+/**
+ * An entry holds its source, so it is valid exactly when that is the same. Times are never trusted.
+ * It is two copies of a `.mldc`: comparing them shows damage at once, where a checksum would take milliseconds.
+ */
 function cached(entry: string, source: Source): Chunk | undefined {
   try {
-    const { manifest, chunks: [chunk] = [] } = decode(readFileSync(entry), entry, true);
+    const bytes = readFileSync(entry);
+    const copy = bytes.subarray(0, bytes.length / 2);
+    if (!copy.equals(bytes.subarray(copy.length))) return undefined;
+    const { manifest, chunks: [chunk] = [] } = decode(copy, entry, true);
     return manifest === BUILD && chunk.source.text === source.text && variantOf(chunk.source) === variantOf(source)
       ? chunk
       : undefined;
@@ -37,7 +43,8 @@ async function compileAndStore(entry: string, source: Source, path: string): Pro
   const chunk = await compileAfresh(source, path);
   const { encode } = await import('../../vm/bytecode/encoder.ts');
   try {
-    writeAtomically(entry, encode(BUILD, [chunk]), 0o600);
+    const copy = encode(BUILD, [chunk]);
+    writeAtomically(entry, Buffer.concat([copy, copy]), 0o600);
   } catch {
     // So does a cache that cannot be written.
   }

@@ -18,9 +18,11 @@ function warmed() {
 
 /** Changes what the entry prints, which shows whether a run uses it. */
 function mark(entry, build?) {
-  const { manifest, chunks } = decode(readFileSync(entry), entry);
+  const bytes = readFileSync(entry);
+  const { manifest, chunks } = decode(bytes.subarray(bytes.length / 2), entry);
   chunks[0].constants = chunks[0].constants.map((constant) => (constant === 'source' ? 'cached' : constant));
-  writeFileSync(entry, encode(build ?? manifest, chunks));
+  const copy = encode(build ?? manifest, chunks);
+  writeFileSync(entry, Buffer.concat([copy, copy]));
 }
 
 test('a second run uses the cache, unless it has --no-cache', () => {

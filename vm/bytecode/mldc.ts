@@ -70,7 +70,7 @@ function decodeBody(body: Uint8Array, isCurrent: boolean, isOwn: boolean): Archi
   return archive;
 }
 
-/** `isOwn` says that this compiler wrote it, so a matching checksum is enough and the code is not verified. */
+/** `isOwn` says that this compiler wrote it and that it is undamaged, so neither its checksum nor its code is checked. */
 export function decode(bytes: Buffer, name: string, isOwn = false): Archive {
   const refuse = (why: string, hint = 'Compile it again with `mlld compile`.'): MlldError =>
     new MlldError('BAD_BYTECODE', `Cannot run ${name}: ${why}`, { hint });
@@ -82,7 +82,7 @@ export function decode(bytes: Buffer, name: string, isOwn = false): Archive {
     throw refuse(`it has format version ${version}, and this mlld reads up to ${FORMAT_VERSION}`, 'Upgrade mlld-vm.');
   }
   const body = bytes.subarray(HEADER_BYTES);
-  if (checksum(body) !== bytes.readUInt32LE(8)) throw refuse('it is damaged (the checksum does not match)');
+  if (!isOwn && checksum(body) !== bytes.readUInt32LE(8)) throw refuse('it is damaged (the checksum does not match)');
   try {
     return decodeBody(body, version === FORMAT_VERSION, isOwn);
   } catch (error) {
