@@ -54,10 +54,14 @@ test.each(['main.mld', 'lib.mld'])('a change to %s is seen, though its size and 
   expect(mlld(folder, ['main.mld'])).toEqual(printed(name === 'main.mld' ? 'new old\n' : 'old new\n'));
 });
 
-test('a damaged entry is replaced', () => {
+test.each([
+  ['cut short', (bytes) => bytes.subarray(0, 30)],
+  ['changed', (bytes) => Buffer.from(bytes.toString('latin1').replace('["source"', '["sourcE"'), 'latin1')],
+])('an entry that is %s is replaced', (_, damaged) => {
   const { folder, entry } = warmed();
   const intact = readFileSync(entry);
-  writeFileSync(entry, intact.subarray(0, 30));
+  expect(damaged(intact)).not.toEqual(intact);
+  writeFileSync(entry, damaged(intact));
   expect(mlld(folder, ['main.mld'])).toEqual(printed('source\n'));
   expect(readFileSync(entry)).toEqual(intact);
 });
