@@ -9,6 +9,8 @@ export default defineConfig({
     include: ['tests/**/*.test.ts'],
     testTimeout: 60_000,
     isolate: false,
+    // The default leaves a core free, which on two cores doubles the time.
+    maxWorkers: '100%',
     // A test that starts no registry of its own must not fall back on the public one.
     env: { MLLD_REGISTRY_URL: 'no-registry:' },
   },

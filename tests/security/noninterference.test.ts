@@ -3,13 +3,14 @@
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { compile } from '../../compiler/index.ts';
+import { compileMachine } from '../../compiler/mklang/index.ts';
 import { BUILTIN_NAMES } from '../../vm/builtins/functions.ts';
 import { METHODS } from '../../vm/builtins/methods.ts';
 import { STRUCTURAL_METHODS } from '../../vm/builtins/structural.ts';
 import { eachOperand, OP_NAMES } from '../../vm/bytecode/opcodes.ts';
 import { LabelTable } from '../../vm/labels/table.ts';
 import { run } from '../support/run.ts';
-import { FILES, FORMS, PRELUDE, programOf, SECRETS, TOOL_FORMS } from './programs.ts';
+import { FILES, FORMS, MACHINE_FORMS, PRELUDE, programOf, SECRETS, TOOL_FORMS } from './programs.ts';
 import { resultsOf } from './support.ts';
 
 const isSlow = ({ text }) => /\b(?:cmd|sh|py|box|file)\b/.test(text);
@@ -61,6 +62,11 @@ test.each([0, 1])('each form that uses an MCP server or an agent, with the secre
   expect(await leaksOf(alone, ['a', 'bb'])).toEqual([]);
 });
 
+test.each([0, 1, 2])('each form that runs a state machine, with the secret in place %i or nowhere', async (place) => {
+  const alone = MACHINE_FORMS.map((form) => ({ form, picks: [0, 1].map((hole) => (hole === place ? 0 : 1)) }));
+  expect(await leaksOf(alone, ['a', 'bb'])).toEqual([]);
+});
+
 test('generated programs', () => fc.assert(property(QUICK, 14), { seed: 1, numRuns: 400 }));
 
 test('generated programs that start processes', () => fc.assert(property(DEFAULT_FORMS, 30), { seed: 2, numRuns: 8 }));
@@ -96,7 +102,8 @@ test('the forms use every opcode that makes a value, every method and every buil
   const text = programOf(everything, true).source('a');
   const { code, constants } = compile({ text, mode: 'strict' });
   const used = new Set();
-  for (let pc = 0; pc < code.length; pc = eachOperand(code, pc, () => {})) used.add(OP_NAMES[code[pc]]);
+  for (const each of [code, compileMachine({ text: FILES['route.mkl'], mode: 'mklang' }).code])
+    for (let pc = 0; pc < each.length; pc = eachOperand(each, pc, () => {})) used.add(OP_NAMES[each[pc]]);
   // These only declare something, and have no result to label.
   expect(OP_NAMES.filter((name) => !used.has(name))).toEqual(['Needs', 'Auth', 'Profiles', 'Sign', 'Checkpoint']);
   const methods = [...METHODS.keys(), ...STRUCTURAL_METHODS.keys()];

@@ -8,6 +8,23 @@ export const FILES = {
   'b.md': '# One\nother',
   'page.att': 'page @x',
   'lib.mld': 'exe @wrap(x) = `<<@x>>`',
+  'route.mkl': `machine: route
+entry: look
+budget: 9
+context: { x: "", items: [p, q] }
+states:
+  look:
+    tool: calc
+    input: { expr: "1 + 1" }
+    output: seen
+    gates: [{ when: it is a, hook: "eq:x:a", then: ok, to: fixed }, { when: otherwise, then: ok, to: each }]
+  fixed: { tool: calc, input: { expr: "2 + 2" }, output: out, gates: [{ when: otherwise, then: ok, to: END }] }
+  each:
+    tool: calc
+    over: "{{items}}"
+    input: { expr: "{{index}} + {{n}}" }
+    output: out
+    gates: [{ when: otherwise, then: ok, to: END }]`,
 };
 
 /** Of each type, the first value depends on the secret and the second does not. */
@@ -205,6 +222,17 @@ export const TOOL_FORMS = [
   '@agent("p", { tools: $t == "a" ? [@same] : [@pair], steps: [["same", { x: "x" }]] })[0]',
 ].map((text) => ({ type: 't', text, needsStrict: false }));
 
+/** A state machine's route, its fan-out and its tools' inputs can each depend on the secret. */
+export const MACHINE_FORMS = [
+  '@route({ x: $t, n: 1 })',
+  '@route({ n: $n })',
+  '@route({ items: $t.split(""), n: 1 })',
+  '@route({ x: $t, n: $n }, { outcome: true })',
+  '@route({ x: $t, n: 1 }, { outcome: true }).trace.length',
+].map((text) => ({ type: 't', text, needsStrict: false }));
+
+const MACHINE_PRELUDE = 'import { @route } from "./route.mkl"\n';
+
 const TOOLS_PRELUDE = `import tools { @wrap as @remoteWrap } from mcp "./lib.mld"\n${agentNamed()}`;
 
 /** Each step defines a variable from a form. Its `picks` choose the earlier variables, 0 being the first of a type. */
@@ -220,7 +248,8 @@ export function programOf(steps, isStrict) {
     });
     return { name: `${form.type}${earlier[form.type].push(usesSecret) - 1}`, text, usesSecret };
   });
-  const needed = steps.some(({ form }) => TOOL_FORMS.includes(form)) ? TOOLS_PRELUDE : '';
+  const needing = (forms, prelude) => (steps.some(({ form }) => forms.includes(form)) ? prelude : '');
+  const needed = needing(TOOL_FORMS, TOOLS_PRELUDE) + needing(MACHINE_FORMS, MACHINE_PRELUDE);
   const body = needed + results.map(({ name, text }) => `var @${name} = ${text}`).join('\n');
   return {
     results,
