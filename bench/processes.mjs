@@ -28,7 +28,9 @@ function nodeProgram({ node, javascript }, n) {
 }
 
 function processes(workload, n, { folder, peers }, variants) {
-  const env = { ...process.env, MLLD_CACHE_DIR: join(folder, 'cache') };
+  // A variable such as NODE_EXTRA_CA_CERTS can double Node's start-up, which would flatter every ratio.
+  const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('NODE_'));
+  const env = { ...Object.fromEntries(inherited), MLLD_CACHE_DIR: join(folder, 'cache') };
   const written = (name, text) => {
     writeFileSync(join(folder, name), text);
     return join(folder, name);

@@ -53,7 +53,8 @@ export class Plan {
   /** The targets of each program of a command apart, so that an exception for one does not cover the rest. */
   private readonly parts: string[][];
   private readonly others: readonly Watcher[];
-  private readonly byLabel = new Map<LabelId, Findings>();
+  /** By the size of the id, as ids are small and dense. */
+  private readonly byLabel: Findings[] = [];
 
   /** `acts`: it reaches outside the script, or says by its labels that it does. */
   constructor(
@@ -84,12 +85,7 @@ export class Plan {
   }
 
   about(label: LabelId): Findings {
-    let findings = this.byLabel.get(label);
-    if (!findings) {
-      findings = this.examine(this.table.names(label));
-      this.byLabel.set(label, findings);
-    }
-    return findings;
+    return (this.byLabel[Math.abs(label)] ??= this.examine(this.table.names(label)));
   }
 
   /** Once every guard that these labels fire is known to allow them, none needs to be run again. */
