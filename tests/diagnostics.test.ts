@@ -231,3 +231,10 @@ describe('the phrases that scripts and people look for', () => {
 test.each(['record', 'shelf'])('a %s is said not to be implemented', (keyword) =>
   expectError(`‸${keyword} @ticket = { data: [id] }`, 'not implemented'),
 );
+
+test.each([
+  [`show${' '.repeat(30_000)}+ ,`, "unexpected '+'"],
+  [`word${' '.repeat(30_000)}word`, 'Text content not allowed'],
+])('a mistake on a very long line is reported: %#', async (source, text) => {
+  expect((await run(source)).stderr).toContain(text);
+});

@@ -34,10 +34,13 @@ export function unknownCharacter(source: string, at: number): MlldError {
   return syntaxError(`unexpected character ${name}`, at, strayCharacters().find(([kind]) => kind.test(char))?.[1]);
 }
 
+/** The patterns of habits look back from every position, which on a far longer line would take minutes. */
+const LONGEST_LINE = 400;
+
 /** A line of a strict file that is not a statement. */
 export function notAStatement(source: string, at: number, keywords: ReadonlySet<string>): MlldError {
   const line = source.slice(at, endOfLine(source, at)).replace(/^\/(?=\w)/, '');
-  const habit = lineHabits().find(({ pattern }) => pattern.test(line));
+  const habit = line.length <= LONGEST_LINE && lineHabits().find(({ pattern }) => pattern.test(line));
   if (habit) return syntaxError(habit.message, at, habit.hint);
   const error = syntaxError('Text content not allowed in strict mode (.mld). Use .mld.md for prose.', at);
   const word = /^([a-z]+) +[@"`<{]/i.exec(line)?.[1];
@@ -103,7 +106,7 @@ export function unexpectedToken(stream: TokenStream, index: number): Error {
   if (stream.unclosed && inside && (source.slice(start, at).trim() === '' || !token)) return stream.unclosed;
 
   const line = codeBetween(stream, start, endOfLine(source, at));
-  const habit = habitIn(line, start, at);
+  const habit = line.length <= LONGEST_LINE && habitIn(line, start, at);
   if (habit) return habit;
   if (token && inside && CLOSERS.includes(token.type) && token.type !== (BRACKETS[inside.type]?.[1] ?? ']')) {
     return unclosed(inside);
