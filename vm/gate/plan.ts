@@ -53,7 +53,7 @@ export class Plan {
   /** The targets of each program of a command apart, so that an exception for one does not cover the rest. */
   private readonly parts: string[][];
   private readonly others: readonly Watcher[];
-  /** By the size of the id, as ids are small and dense. */
+  /** Indexed by the id without its sign. Ids are small and dense, so an array is faster than a Map. */
   private readonly byLabel: Findings[] = [];
 
   /** `acts`: it reaches outside the script, or says by its labels that it does. */
