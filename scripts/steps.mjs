@@ -10,7 +10,7 @@ const CORE = join(import.meta.dirname, '../vm/core');
 export const INTERPRETER = join(CORE, 'interpreter.ts');
 const TEMPLATES = join(CORE, 'tier/templates.ts');
 
-const WORDS = `table.join table.cover constant list needFrame hasFrameless
+const WORDS = `table.join table.cover table.within constant list needFrame hasFrameless
   jump repeat inFull callFrameless entered returned`.split(/\s+/);
 const REGISTERS = ['dst', 'reg', 'src', 'srcs'];
 
@@ -112,6 +112,7 @@ function handlerOf(name, kinds, template) {
     constant: (value) => `(${value})`,
     join: (a, b) => `table.join(${a}, ${b})`,
     cover: (a, b) => `table.cover(${a}, ${b})`,
+    within: (a, b) => `table.within(${a}, ${b})`,
     each: ({ length }, pass) => `for (let at = 0; at < ${length}; at++) {
       const item = code[${end} + at]; ${source('item').read} ${pass(source('item'), 'at')} }`,
     list: ({ length }) => `listAt(fiber, frame, code, ${end}, ${length})`,

@@ -4,7 +4,7 @@ import { type Data, Opaque } from '../base/data.ts';
 import { PROVISIONS } from '../bytecode/operands.ts';
 import { element, surfaceLabel } from '../values/containers.ts';
 import type { LabelId, LabelTable } from '../values/labels/table.ts';
-import { dataOf, type Key, type Labelled, unlabelled, type Value } from '../values/value.ts';
+import { dataOf, type Key, type Labelled, unlabelled, type Value, Wrapper } from '../values/value.ts';
 import type { Agent } from './agent.ts';
 import type { Scope } from './scope.ts';
 
@@ -100,6 +100,9 @@ export class Context extends Opaque {
 /** A `for` over an array or an object. */
 export class Iteration extends Context {
   readonly total: number;
+  /** An array's items and their wrappers, unless they are rows, whose wrappers are made when they are read. */
+  readonly items: Data[] | undefined;
+  readonly wrappers: Wrapper['elementWrappers'];
   index = -1;
   isParallel = false;
 
@@ -108,9 +111,15 @@ export class Iteration extends Context {
     parent: Context,
     readonly source: Labelled,
     readonly keys: string[] | undefined,
+    /** The label of every item, unless they differ. */
+    readonly itemLabel: LabelId | undefined,
   ) {
     super(parent);
-    this.total = (keys ?? (dataOf(source.value) as Data[])).length;
+    const own = source.value instanceof Wrapper ? source.value : undefined;
+    const items = dataOf(source.value) as Data[];
+    this.total = (keys ?? items).length;
+    this.items = keys || own?.standing ? undefined : items;
+    this.wrappers = own?.elementWrappers;
   }
 
   override get passes(): number {
@@ -127,7 +136,7 @@ export class Iteration extends Context {
 
   /** The view of one pass of a parallel loop. */
   pass(index: number): Iteration {
-    const pass = new Iteration(this.parent as Context, this.source, this.keys);
+    const pass = new Iteration(this.parent as Context, this.source, this.keys, this.itemLabel);
     pass.index = index;
     pass.isParallel = true;
     return pass;

@@ -4,7 +4,7 @@
  * second tier. A step may name its operands, what this file imports, and what is declared below.
  */
 
-import { type Dict, isDict, isNull } from '../base/data.ts';
+import { type Dict, isNull } from '../base/data.ts';
 import { MAX_TEXT_LENGTH } from '../base/limits.ts';
 import { textTooLong } from '../base/size.ts';
 import { METHODS } from '../values/builtins/methods.ts';
@@ -13,9 +13,10 @@ import { wholeTextOf } from '../values/bytes.ts';
 import { type Draft, elementValue, presentLabel, surfaceLabel } from '../values/containers.ts';
 import type { LabelId, LabelTable } from '../values/labels/table.ts';
 import { holdsLive } from '../values/live.ts';
+import { layoutOf } from '../values/objects.ts';
 import { compare, isTruthy, orderOfNumbers } from '../values/operators.ts';
 import { parseIfContainer } from '../values/text.ts';
-import { dataOf, type Key, type Labelled, Live, type Value, Wrapper } from '../values/value.ts';
+import { dataOf, IS_WRAPPER, type Key, type Labelled, Live, type Value, Wrapper } from '../values/value.ts';
 import type { Context, Iteration, Loop } from './context.ts';
 import type { Fiber } from './fiber.ts';
 import type { Frame } from './frame.ts';
@@ -188,33 +189,64 @@ export const STEPS: Steps = {
     (draft.value as Draft).push(typeof item.value === 'string' ? parseIfContainer(item.value) : item.value, item.label);
   },
 
+  Push(draft, item, isOptional) {
+    if (isOptional !== 0) return inFull();
+    (draft.value as Draft).push(item.value, item.label);
+  },
+
+  Object(dst, keys: string[], fields) {
+    if (constant(keys.includes('__proto__'))) return inFull();
+    const layout = constant(layoutOf(table, keys));
+    const { given } = layout;
+    const data: Dict = {};
+    for (const [index, field] of fields.entries()) {
+      if (field.label !== given[index] || (field.value as Wrapper)?.[IS_WRAPPER] === true) return inFull();
+      data[constant(keys[index])] = field.value ?? null;
+    }
+    dst.value = layout.wrap(data);
+    dst.label = layout.label;
+  },
+
   Field(dst, container, key) {
-    if (constant(key === 'length') && (typeof container.value === 'string' || Array.isArray(container.value))) {
-      dst.value = container.value.length;
+    const own = container.value as Wrapper;
+    const isWrapped = own?.[IS_WRAPPER] === true;
+    const data = (isWrapped ? own.data : container.value) as Dict;
+    if (constant(key === 'length') && (Array.isArray(data) || (typeof data === 'string' && !isWrapped))) {
+      dst.value = data.length;
       dst.label = table.join(container.label, 0);
       return;
     }
-    const isWrapped = container.value instanceof Wrapper;
-    const data = isWrapped ? (container.value as Wrapper).data : container.value;
-    if (typeof data !== 'object' || data === null || constant(key in Object.prototype)) return inFull();
-    // Read in this order, V8 knows the prototype from the shape.
-    const found = (data as Dict)[key];
-    if (found === undefined || Object.getPrototypeOf(data) !== Object.prototype) return inFull();
-    dst.value = isWrapped ? elementValue(container.value, key) : found;
-    dst.label = isWrapped ? presentLabel(table, container.value, container.label, key) : container.label;
+    if (constant(key in Object.prototype) || data?.constructor !== Object) return inFull();
+    const found = data[key];
+    if (found === undefined) return inFull();
+    if (isWrapped) dst.value = own.elementWrappers?.[key] ?? own.standing?.elementOf(own, key) ?? found;
+    else dst.value = found;
+    dst.label =
+      isWrapped && own.elementLabels !== undefined
+        ? table.within(container.label, own.elementLabels[key] ?? own.usualLabel ?? own.shape)
+        : container.label;
   },
 
   Index(dst, container, key) {
-    const data = container.value instanceof Wrapper ? container.value.data : container.value;
+    const own = container.value as Wrapper;
+    const isWrapped = own?.[IS_WRAPPER] === true;
+    const data = isWrapped ? own.data : container.value;
     const at = key.value as Key;
     const isItem = typeof at === 'number' && Array.isArray(data);
-    if (!isItem && !(typeof at !== 'object' && isDict(data) && Object.hasOwn(data, at))) return inFull();
+    if (!isItem && (data?.constructor !== Object || (typeof at !== 'number' && typeof at !== 'string')))
+      return inFull();
     const found = (data as Dict)[at];
-    if (found === undefined || found === null || at === undefined) return inFull();
+    // All that a plain object inherits is functions, and its prototype.
+    if (found === undefined || found === null || typeof found === 'function' || at === '__proto__') return inFull();
     // An entry of a tool may have to remember its key.
     if (!isItem && typeof found === 'object' && (found as Dict).mlld !== undefined) return inFull();
-    dst.value = data === container.value ? found : elementValue(container.value, at);
-    dst.label = table.cover(table.join(key.label, 0), presentLabel(table, container.value, container.label, at));
+    if (isWrapped) dst.value = own.elementWrappers?.[at] ?? own.standing?.elementOf(own, at) ?? found;
+    else dst.value = found;
+    const label =
+      isWrapped && own.elementLabels !== undefined
+        ? table.within(container.label, own.elementLabels[at] ?? own.usualLabel ?? own.shape)
+        : container.label;
+    dst.label = table.cover(table.join(key.label, 0), label);
   },
 
   Method(dst, receiver, name, args) {
@@ -303,11 +335,13 @@ export const STEPS: Steps = {
   ForNext(dst, register, body) {
     const iteration = register.value as Iteration;
     if ((iteration.scope.watches & WATCHES_LOOPS) !== 0) return inFull();
-    if (iteration.index + 1 >= iteration.total) return;
-    iteration.index++;
-    const { source, key } = iteration;
-    dst.value = elementValue(source.value, key);
-    dst.label = presentLabel(table, source.value, source.label, key);
+    const index = iteration.index + 1;
+    if (index >= iteration.total) return;
+    iteration.index = index;
+    const { source, items, itemLabel } = iteration;
+    if (items === undefined) dst.value = elementValue(source.value, iteration.key);
+    else dst.value = iteration.wrappers?.[index] ?? items[index];
+    dst.label = itemLabel ?? presentLabel(table, source.value, source.label, iteration.key);
     return repeat(body);
   },
 

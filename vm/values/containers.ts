@@ -1,6 +1,7 @@
 // Building and reading arrays and objects so that each element keeps its own labels and origin.
 
 import { type Data, type Dict, setKey } from '../base/data.ts';
+import { MAX_ITEMS } from '../base/limits.ts';
 import { checkItems } from '../base/size.ts';
 import type { LabelId, LabelTable } from './labels/table.ts';
 import { dataOf, type Key, type Labelled, type Value, Wrapper } from './value.ts';
@@ -29,20 +30,20 @@ export function ownLabel({ data, elementLabels, usualLabel, shape }: Wrapper, ke
 
 export function elementLabel(table: LabelTable, container: Value, label: LabelId, key: Key): LabelId {
   if (!(container instanceof Wrapper) || container.elementLabels === undefined) return label;
-  return table.cover(table.whole(label), ownLabel(container, key));
+  return table.within(label, ownLabel(container, key));
 }
 
 /** The same, and quicker, for an element that is known to be there. */
 export function presentLabel(table: LabelTable, container: Value, label: LabelId, key: Key): LabelId {
   if (!(container instanceof Wrapper) || container.elementLabels === undefined) return label;
   const listed = container.elementLabels === UNIFORM ? undefined : container.elementLabels[key];
-  return table.cover(table.whole(label), listed ?? container.usualLabel ?? container.shape);
+  return table.within(label, listed ?? container.usualLabel ?? container.shape);
 }
 
 /** The label that every element has, unless they may differ. */
 export function uniformLabel(table: LabelTable, { value, label }: Labelled): LabelId | undefined {
   if (!(value instanceof Wrapper) || value.elementLabels === undefined) return label;
-  return value.elementLabels === UNIFORM ? table.cover(table.whole(label), value.usualLabel ?? 0) : undefined;
+  return value.elementLabels === UNIFORM ? table.within(label, value.usualLabel ?? 0) : undefined;
 }
 
 export function element(table: LabelTable, { value, label }: Labelled, key: Key): Labelled {
@@ -89,6 +90,8 @@ export class Draft extends Wrapper {
   label: LabelId = 0;
   /** Its items are still another array's, so that `[...@long, @item]` copies them once, and not twice. */
   private isBorrowing = false;
+  /** An item that is pushed with this label changes none of the draft's. */
+  private repeated: LabelId | undefined = undefined;
   /** Each label that `dependOn` has put on every key, and how much had been `added` by then. */
   private decided: { labels: LabelId[]; counts: number[]; added: string[] } | undefined = undefined;
 
@@ -102,11 +105,22 @@ export class Draft extends Wrapper {
 
   /** Where an item lands depends on the shape so far, so it takes those labels too. */
   push(value: Value, label: LabelId): void {
+    const items = this.data as Data[];
+    const wrappers = this.elementWrappers;
+    const isWrapped = typeof value === 'object' && value instanceof Wrapper;
+    if (label !== this.repeated || isWrapped !== (wrappers !== undefined) || items.length >= MAX_ITEMS)
+      this.pushUnlike(value, label);
+    else if (wrappers === undefined) items.push(value ?? null);
+    else wrappers[items.push((value as Wrapper).data ?? null) - 1] = value as Wrapper;
+  }
+
+  private pushUnlike(value: Value, label: LabelId): void {
     const index = (this.data as Data[]).length;
     checkItems(index + 1);
     if (this.isBorrowing) this.stopBorrowing([dataOf(value) ?? null]);
     else (this.data as Data[]).push(dataOf(value) ?? null);
     this.note(index, value, this.table.cover(this.shape, label));
+    this.repeated = (this.elementLabels ?? UNIFORM) === UNIFORM ? label : undefined;
   }
 
   /** Makes its items its own, with room for `more`. */
@@ -128,6 +142,7 @@ export class Draft extends Wrapper {
   /** Records that `label` decided which keys there are. In an object, it could have replaced any of `keys`. */
   dependOn(label: LabelId, keys?: string[]): void {
     if (label === 0) return;
+    this.repeated = undefined;
     this.elementLabels ??= UNIFORM;
     const decided = this.table.join(label, 0);
     if (!Array.isArray(this.data)) {
@@ -276,22 +291,20 @@ export function arrayOf(table: LabelTable, items: readonly Labelled[]): Labelled
 /** The array of the items at these positions. */
 export function itemsAt(table: LabelTable, array: Labelled, positions: readonly number[]): Labelled {
   const { value, label } = array;
+  const own = value instanceof Wrapper ? value : undefined;
+  const items = dataOf(value) as Data[];
+  if (!hasElements(value) && !own?.standing && label >= 0)
+    return { value: positions.map((at) => items[at] ?? null), label };
   const draft = new Draft(table, []);
   const each = uniformLabel(table, array);
-  const own = value instanceof Wrapper ? value : undefined;
   if (each === undefined || own?.standing || positions.length === 0) {
     for (const at of positions) draft.push(elementValue(value, at), presentLabel(table, value, label, at));
     return draft.finish();
   }
-  const items = dataOf(value) as Data[];
-  const picked = draft.data as Data[];
+  draft.data = positions.map((at) => items[at] ?? null);
   const wrappers = own?.elementWrappers;
-  const pickedWrappers: (Wrapper | undefined)[] = [];
-  for (let index = 0; index < positions.length; index++) {
-    picked.push(items[positions[index]] ?? null);
-    if (wrappers) pickedWrappers.push(wrappers[positions[index]]);
-  }
-  if (pickedWrappers.some((wrapper) => wrapper !== undefined)) draft.elementWrappers = pickedWrappers as never;
+  const picked = wrappers && positions.map((at) => wrappers[at]);
+  if (picked?.some((wrapper) => wrapper !== undefined)) draft.elementWrappers = picked as never;
   if (each !== 0) draft.elementLabels = UNIFORM;
   draft.usualLabel = each;
   draft.label = table.contain(0, each);

@@ -2,12 +2,30 @@
 import { type Dict, setKey } from '../base/data.ts';
 import { byKey, objectOf } from './containers.ts';
 import type { LabelId, LabelTable } from './labels/table.ts';
-import { type Labelled, Wrapper } from './value.ts';
+import { type Labelled, type Value, Wrapper } from './value.ts';
 
-export interface Layout extends Pick<Wrapper, 'elementLabels' | 'usualLabel'> {
-  /** The labels that the fields were given, and the object's. */
-  given: LabelId[];
-  label: LabelId;
+/** The labels of the last object that a literal made. */
+export class Layout {
+  /** Those that the fields were given. */
+  given: LabelId[] = [];
+  label: LabelId = 0;
+  elementLabels: Wrapper['elementLabels'] = undefined;
+  usualLabel: LabelId | undefined = undefined;
+
+  wrap(data: Dict, wrappers?: Wrapper['elementWrappers']): Value {
+    if (this.elementLabels === undefined && wrappers === undefined) return data;
+    const value = new Wrapper(data);
+    value.elementLabels = this.elementLabels;
+    value.usualLabel = this.usualLabel;
+    value.elementWrappers = wrappers;
+    return value;
+  }
+}
+
+export function layoutOf({ layouts }: LabelTable, keys: readonly string[]): Layout {
+  let layout = layouts.get(keys);
+  if (layout === undefined) layouts.set(keys, (layout = new Layout()));
+  return layout;
 }
 
 function fits({ given }: Layout, fields: readonly Labelled[]): boolean {
@@ -15,19 +33,22 @@ function fits({ given }: Layout, fields: readonly Labelled[]): boolean {
   return true;
 }
 
-function withNewLayout(table: LabelTable, keys: readonly string[], fields: readonly Labelled[]): Labelled {
+function layOut(table: LabelTable, layout: Layout, keys: readonly string[], fields: readonly Labelled[]): Labelled {
   const made = objectOf(
     table,
     fields.map((field, at) => [keys[at], field]),
   );
-  const { elementLabels, usualLabel } = made.value instanceof Wrapper ? made.value : new Wrapper(null);
-  table.layouts.set(keys, { given: fields.map(({ label }) => label), label: made.label, elementLabels, usualLabel });
+  const own = made.value instanceof Wrapper ? made.value : undefined;
+  layout.given = fields.map(({ label }) => label);
+  layout.label = made.label;
+  layout.elementLabels = own?.elementLabels;
+  layout.usualLabel = own?.usualLabel;
   return made;
 }
 
 export function objectLiteral(table: LabelTable, keys: readonly string[], fields: readonly Labelled[]): Labelled {
-  const layout = table.layouts.get(keys);
-  if (!layout || !fits(layout, fields)) return withNewLayout(table, keys, fields);
+  const layout = layoutOf(table, keys);
+  if (!fits(layout, fields)) return layOut(table, layout, keys, fields);
   const data: Dict = {};
   let wrappers: Wrapper['elementWrappers'];
   for (let at = 0; at < fields.length; at++) {
@@ -36,10 +57,5 @@ export function objectLiteral(table: LabelTable, keys: readonly string[], fields
     setKey(data, keys[at], (wrapper ? wrapper.data : value) ?? null);
     if (wrapper || wrappers) (wrappers ??= byKey())[keys[at]] = wrapper;
   }
-  if (!layout.elementLabels && !wrappers) return { value: data, label: layout.label };
-  const value = new Wrapper(data);
-  value.elementLabels = layout.elementLabels;
-  value.usualLabel = layout.usualLabel;
-  value.elementWrappers = wrappers;
-  return { value, label: layout.label };
+  return { value: layout.wrap(data, wrappers), label: layout.label };
 }

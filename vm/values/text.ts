@@ -11,7 +11,7 @@ const MAX_ONE_LINE_ARRAY = 60;
 export function textOf(value: Value): string {
   if (typeof value === 'string') return value;
   if (value instanceof Wrapper) {
-    if (value.origin?.render) value.text ??= value.origin.render();
+    if (value.origin?.render) value.text ??= value.origin.render(value.data);
     return value.text ?? textOf(value.data);
   }
   if (typeof value === 'number') return `${value}`;

@@ -19,7 +19,7 @@ export interface Origin {
   /** Extra keys of `.mx`. */
   readonly meta?: Readonly<Record<string, () => Data>>;
   /** Gives the text view, where that is costly to make. */
-  readonly render?: () => string;
+  readonly render?: (data: Data) => string;
   /** What `show` prints, if not the usual. */
   readonly display?: () => string;
   /** Answers for a field that the data lacks. */
@@ -48,6 +48,9 @@ export interface Standing {
   cover?(table: LabelTable, outer: LabelId, subject: Labelled): Labelled;
 }
 
+/** Only a Wrapper has this key. Until V8 has optimised the code, reading it is several times faster than `instanceof`. */
+export const IS_WRAPPER = Symbol('isWrapper');
+
 /** Data with more to it: an origin and original text, or elements that have labels or wrappers of their own. */
 export class Wrapper extends Opaque {
   readonly data: Data;
@@ -63,6 +66,7 @@ export class Wrapper extends Opaque {
   standing: Standing | undefined = undefined;
   /** Only one variable holds it, so it may still grow in place. */
   isDraft = false;
+  declare readonly [IS_WRAPPER]: true;
 
   constructor(data: Data, text?: string, origin?: Origin) {
     super();
@@ -81,6 +85,8 @@ export class Wrapper extends Opaque {
     return Object.assign(new Wrapper(value.data), value, { origin: { ...value.origin, ...origin } });
   }
 }
+
+Object.defineProperty(Wrapper.prototype, IS_WRAPPER, { value: true });
 
 export abstract class Callable extends Opaque {
   abstract readonly name: string;
@@ -192,7 +198,8 @@ export const unlabelled = (value: Value): Labelled => ({ value, label: 0 });
 
 export const NULL = unlabelled(null);
 
-export const dataOf = (value: Value): Data => (value instanceof Wrapper ? value.data : value);
+export const dataOf = (value: Value): Data =>
+  typeof value === 'object' && value instanceof Wrapper ? value.data : value;
 
 export const sessionsOf = (value: Value): Labelled | undefined =>
   value instanceof Wrapper ? value.origin?.sessions : undefined;

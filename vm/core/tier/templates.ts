@@ -15,6 +15,7 @@ export interface Words {
   constant(value: string): string;
   join(a: string, b: string): string;
   cover(outer: string, label: string): string;
+  within(container: string, own: string): string;
   each(list: Slot[], pass: (item: Slot, index: number) => string): string;
   next(): string;
   jump(target: string): string;

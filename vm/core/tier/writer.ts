@@ -162,6 +162,7 @@ if(result!==undefined){r${dst}=result.value;l${dst}=result.label;${this.goto(pc,
   }
 
   private cover(outer: string, label: string): string {
+    if (outer === '0') return label;
     return this.named([outer, label], (a, b) => `${a}===0?${b}:${this.remembered(a, b, `table.cover(${a},${b})`)}`);
   }
 
@@ -206,6 +207,8 @@ if(result!==undefined){r${dst}=result.value;l${dst}=result.label;${this.goto(pc,
       constant: (value) => this.constant(value),
       join: (a, b) => this.join(a, b),
       cover: (outer, label) => this.cover(outer, label),
+      within: (container, own) =>
+        this.named([container, own], (a, b) => this.remembered(a, b, `table.within(${a},${b})`)),
       each: (list, pass) => list.map(pass).join(''),
       next: () => 'break done;',
       jump: (target) => this.goto(from, Number(target)),

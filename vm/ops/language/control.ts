@@ -9,7 +9,7 @@ import type { Fiber, Routine } from '../../core/fiber.ts';
 import type { Frame } from '../../core/frame.ts';
 import type { Instructions } from '../../core/instruction.ts';
 import type { Pipeline } from '../../core/pipeline.ts';
-import { surfaceLabel } from '../../values/containers.ts';
+import { surfaceLabel, uniformLabel } from '../../values/containers.ts';
 import { toMilliseconds, toNumber } from '../../values/operators.ts';
 import { compactJson, displayOf, parseIfContainer } from '../../values/text.ts';
 import { current, dataOf, type Labelled, Signal, unlabelled } from '../../values/value.ts';
@@ -64,7 +64,8 @@ export const control = {
         hint: typeof data === 'string' ? howToParse(data) : undefined,
       });
     }
-    const iteration = new Iteration(fiber.context, source, Array.isArray(data) ? undefined : Object.keys(data));
+    const keys = Array.isArray(data) ? undefined : Object.keys(data);
+    const iteration = new Iteration(fiber.context, source, keys, uniformLabel(fiber.table, source));
     return open(fiber, iteration, surfaceLabel(fiber.table, source.value, source.label));
   },
 

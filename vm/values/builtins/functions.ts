@@ -5,7 +5,7 @@ import { onFirstUse } from '../../base/libraries.ts';
 import { writable } from '../../base/size.ts';
 import { describeSource } from '../metadata.ts';
 import { counted, displayOf, indentedJson, parseIfContainer, textOf } from '../text.ts';
-import { Callable, dataOf, type Value, Wrapper } from '../value.ts';
+import { Callable, dataOf, type Origin, type Value, Wrapper } from '../value.ts';
 import { parseCsv, parseJson, parseLooseJson, parseYaml } from './parsers.ts';
 
 const writers = onFirstUse(() => import('./writers.ts'));
@@ -24,9 +24,11 @@ export class Builtin extends Callable {
   }
 }
 
+const PARSED: Origin = { render: indentedJson };
+
 function parsed(data: Data): Value {
   if (data === null) return new Wrapper(null, 'null');
-  return isContainer(data) ? new Wrapper(data, undefined, { render: () => indentedJson(data) }) : data;
+  return isContainer(data) ? new Wrapper(data, undefined, PARSED) : data;
 }
 
 type Parse = (text: string, what: string) => Data;

@@ -1,6 +1,6 @@
 // Array methods that only move items about, so that each item keeps its own labels and origin.
 
-import { type Data, isDict, isNull } from '../../base/data.ts';
+import { type Data, type Dict, isDict, isNull } from '../../base/data.ts';
 import { LongInteger } from '../../base/long-integer.ts';
 import { Walk } from '../../base/size.ts';
 import { GREATER, LESS, SLICE } from '../../bytecode/operands.ts';
@@ -20,14 +20,14 @@ import {
 import type { LabelId, LabelTable } from '../labels/table.ts';
 import { orderOf } from '../operators.ts';
 import { compactJson, textOf } from '../text.ts';
-import { dataOf, type Labelled, NULL } from '../value.ts';
+import { dataOf, type Labelled, NULL, Wrapper } from '../value.ts';
 import { optionalNumber } from './methods.ts';
 
 type Structural = (table: LabelTable, array: Labelled, args: Labelled[]) => Labelled;
 
 function range(from: number, to: number): number[] {
-  const positions: number[] = [];
-  for (let at = from; at < to; at++) positions.push(at);
+  const positions = new Array<number>(Math.max(to - from, 0));
+  for (let at = from; at < to; at++) positions[at - from] = at;
   return positions;
 }
 
@@ -72,12 +72,51 @@ function flat(table: LabelTable, array: Labelled, [depth = NULL]: Labelled[]): L
   return draft.finish();
 }
 
-/** The value at `path` in each item. The keys decide the result, so their labels cover it. */
-function keyed(table: LabelTable, array: Labelled, path: string[]): { keys: Data[]; decidedBy: LabelId } {
+/** The keys decide the result, so their labels cover it. */
+interface Keyed {
+  keys: Data[];
+  decidedBy: LabelId;
+}
+
+/** One field of items that all have `each`. Undefined unless every one of them is an object that has the field. */
+function columnOf(
+  table: LabelTable,
+  items: Data[],
+  wrappers: Wrapper['elementWrappers'],
+  each: LabelId,
+  name: string,
+): Keyed | undefined {
+  if (name in Object.prototype) return undefined;
+  const keys = new Array<Data>(items.length);
+  let decidedBy = 0;
+  let previous: Wrapper | undefined;
+  for (let at = 0; at < items.length; at++) {
+    const item = items[at] as Dict;
+    if (item?.constructor !== Object || (keys[at] = item[name]) === undefined) return undefined;
+    const wrapper = wrappers?.[at];
+    const isLikePrevious =
+      at > 0 &&
+      wrapper?.elementLabels === previous?.elementLabels &&
+      wrapper?.usualLabel === previous?.usualLabel &&
+      wrapper?.shape === previous?.shape;
+    if (!isLikePrevious) decidedBy = table.join(decidedBy, presentLabel(table, wrapper, each, name));
+    previous = wrapper;
+  }
+  return { keys, decidedBy };
+}
+
+/** The value at `path` in each item. */
+function keyed(table: LabelTable, array: Labelled, path: string[]): Keyed {
   const each = uniformLabel(table, array);
+  const items = dataOf(array.value) as Data[];
+  const own = array.value instanceof Wrapper ? array.value : undefined;
+  const isRegular = each !== undefined && own?.standing === undefined && items.length > 0;
+  if (isRegular && path.length === 0) return { keys: items, decidedBy: table.join(each, 0) };
+  const column = isRegular && path.length === 1 && columnOf(table, items, own?.elementWrappers, each, path[0]);
+  if (column) return column;
   const keys: Data[] = [];
   let decidedBy = 0;
-  for (let at = 0, { length } = dataOf(array.value) as Data[]; at < length; at++) {
+  for (let at = 0; at < items.length; at++) {
     let value = elementValue(array.value, at);
     let label = each ?? presentLabel(table, array.value, array.label, at);
     for (const name of path) {
@@ -100,10 +139,12 @@ const pathOf = ([field]: Labelled[]): string[] => (field ? textOf(field.value).s
 
 const compareText = (a: Data, b: Data): number => Number(textOf(a) > textOf(b)) - Number(textOf(a) < textOf(b));
 
+const rank = (key: Data): number => (typeof key === 'number' || key instanceof LongInteger ? 0 : isNull(key) ? 2 : 1);
+
 /** Numbers by size, then everything else as text, then nulls. */
 function compareKeys(a: Data, b: Data): number {
-  const rank = (key: Data): number => (typeof key === 'number' || key instanceof LongInteger ? 0 : isNull(key) ? 2 : 1);
   if (typeof a === 'number' && typeof b === 'number') return a - b;
+  if (typeof a === 'string' && typeof b === 'string') return a < b ? -1 : Number(a > b);
   if (rank(a) !== 0 || rank(b) !== 0) return rank(a) - rank(b) || compareText(a, b);
   const order = orderOf(a, b);
   return Number(order === GREATER) - Number(order === LESS);

@@ -33,7 +33,7 @@ const MAX_SETS = 2 ** 26;
 
 /** The label sets of one run, interned, with every way of combining them memoised. */
 export class LabelTable {
-  /** By the keys of an object literal, the labels that it was last made with. */
+  /** By the keys of an object literal, the labels that it last gave. */
   readonly layouts = new Map<readonly string[], Layout>();
   private readonly sets = new LabelSets();
   private readonly entries: Entry[] = [{ whole: this.sets.empty, all: this.sets.empty }];
@@ -89,6 +89,11 @@ export class LabelTable {
   /** Only what is on the value as a whole. */
   whole(id: LabelId): LabelId {
     return id >= 0 ? id : this.recall(WHOLE, id, 0);
+  }
+
+  /** The labels of an element that has `own`, as it is read from its container. */
+  within(container: LabelId, own: LabelId): LabelId {
+    return this.cover(this.whole(container), own);
   }
 
   /** Applies `change` to both sets. */
