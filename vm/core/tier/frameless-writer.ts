@@ -44,6 +44,10 @@ fiber.unframed={inner:fiber.unframed,closure,pc,choice,outer,mark,isStage,regist
     };
   }
 
+  protected override again(): string {
+    return '';
+  }
+
   protected override afterLeft(): string {
     return LEAVE;
   }

@@ -14,13 +14,15 @@ import { sourceOf } from './writer.ts';
 const RESUME = 1;
 /** The fiber is to look up from its work. */
 const BREATH = 2;
+/** The loop is to be entered again at its head. */
+const AGAIN = 3;
 
 class Failure {
   constructor(readonly thrown: unknown) {}
 }
 
 /** Why compiled code left: one of the above, or an instruction's routine or signal. Undefined if its frame returned. */
-type Exit = typeof RESUME | typeof BREATH | Failure | Result;
+type Exit = typeof RESUME | typeof BREATH | typeof AGAIN | Failure | Result;
 
 /** Runs the top frame. `depth` counts the compiled functions that it is inside. */
 export type Compiled = (fiber: Fiber, depth: number) => Exit;
@@ -38,7 +40,18 @@ function compile<Code>({ table, run }: Fiber, module: Module, key: number, write
   const known = links.get(module.code) ?? new Map<number, Link>();
   let link = known.get(key);
   if (!link) {
-    const names = { ...HELPERS, RESUME, BREATH, Failure, Signal, compileCallee, framelessOf, openFrames, standIn };
+    const names = {
+      ...HELPERS,
+      RESUME,
+      BREATH,
+      AGAIN,
+      Failure,
+      Signal,
+      compileCallee,
+      framelessOf,
+      openFrames,
+      standIn,
+    };
     const body = `"use strict";return(function(table,module,instructions){${write()}})`;
     try {
       link = new Function(...Object.keys(names), body)(...Object.values(names)) as Link;
@@ -103,7 +116,10 @@ export function callFrameless(
 
 /** Runs the top frame as compiled code, as far as that goes. Gives true if the interpreter is to go on from there. */
 export function runCompiled(fiber: Fiber): boolean {
-  const exit = compiledHere(fiber)?.(fiber, 0);
+  const compiled = compiledHere(fiber);
+  let exit: Exit;
+  do exit = compiled?.(fiber, 0);
+  while (exit === AGAIN);
   if (exit instanceof Failure) throw exit.thrown;
   if (typeof exit === 'object') fiber.conclude(exit);
   return exit !== BREATH && fiber.frame.routine === undefined;

@@ -18,6 +18,8 @@ const labelled = ({ value, label }: Slot): string => `{value:${value},label:${la
 export const joined = <Item>(items: Iterable<Item>, write: (item: Item) => string): string =>
   Array.from(items, write).join('');
 
+const PASSES_A_CALL = 32;
+
 const TABLES = {
   name: 'module.constants',
   spec: 'module.constants',
@@ -57,7 +59,7 @@ export class Writer {
     return `${this.lookUps()}
 return(function(fiber,depth){
 const{frame}=fiber,{base}=frame;
-let ${this.locals(0)};
+let passes=${PASSES_A_CALL},${this.locals(0)};
 ${joined(this.used, (number) => (number < filled ? load(number) : ''))}
 try{out:{
 ${body}
@@ -213,7 +215,7 @@ if(result!==undefined){r${dst}=result.value;l${dst}=result.label;${this.goto(pc,
       next: () => 'break done;',
       jump: (target) => this.goto(from, Number(target)),
       repeat: (target) =>
-        `fiber.ticks--;${BREATHE}{pc=${target};exit=BREATH;break out}${this.goto(from, Number(target))}`,
+        `fiber.ticks--;${BREATHE}{pc=${target};exit=BREATH;break out}${this.again(Number(target))}${this.goto(from, Number(target))}`,
       list: (list) => `[${list.map(labelled)}]`,
       needFrame: () => '',
       hasFrameless: (callee) =>
@@ -234,6 +236,11 @@ exit=depth<${MAX_COMPILED_DEPTH}?(callee.compiled??compileCallee(fiber))(fiber,d
 if(exit!==undefined)break out;${load(words[0])}`,
       returned: (value, label) => `fiber.finish(${value},${label});return;`,
     };
+  }
+
+  /** A function that V8 has optimised since it was called gains by being called again, and need not be optimised twice. */
+  protected again(target: number): string {
+    return target === this.region.head ? `if(--passes===0&&depth===0){pc=${target};exit=AGAIN;break out}` : '';
   }
 
   /** What it does when a call that has no frame has left. */
