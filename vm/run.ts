@@ -5,7 +5,7 @@ import { type Place, toMlldError } from './base/errors.ts';
 import { onFirstUse } from './base/libraries.ts';
 import { DEFAULT_HOT_AFTER, DEFAULT_PARALLEL_LIMIT, DEFAULT_RECURSION_DEPTH, SLICE_TICKS } from './base/limits.ts';
 import type { Chunk, Prototype } from './bytecode/chunk.ts';
-import { OP_NAMES } from './bytecode/layout.ts';
+import { OP_NAMES, Op } from './bytecode/layout.ts';
 import type { OpName } from './bytecode/opcodes.ts';
 import { Context } from './core/context.ts';
 import { Fiber, type Outcome, type Routine } from './core/fiber.ts';
@@ -124,12 +124,12 @@ const recordKit = onFirstUse(() => import('./ops/records/index.ts'));
 const shelves = onFirstUse(() => import('./ops/state/shelves.ts'));
 const tools = onFirstUse(() => import('./ops/tools/collection.ts'));
 
-/** Instructions whose family is loaded when the first of them is run. */
+/** Instructions whose family is loaded when the first of them is run. Each then takes its own place in the table. */
 function deferred<Name extends OpName>(family: () => Record<Name, unknown>, ...opcodes: Name[]): Record<Name, never> {
   const run =
     (name: Name): Implementation =>
     (fiber, ...operands) =>
-      (family()[name] as Implementation)(fiber, ...operands);
+      (INSTRUCTIONS[Op[name]] = family()[name] as Implementation)(fiber, ...operands);
   return Object.fromEntries(opcodes.map((name) => [name, run(name)])) as Record<Name, never>;
 }
 
@@ -168,7 +168,7 @@ const BY_NAME: Instructions = {
   ...deferred(() => shelves().slotReading, 'JumpIf', 'JumpUnless', 'JumpIfPresent', 'JumpCompare'),
 } satisfies Record<Exclude<OpName, Interpreted>, unknown>;
 
-const INSTRUCTIONS = OP_NAMES.map((name) => BY_NAME[name] as Implementation);
+const INSTRUCTIONS: Implementation[] = OP_NAMES.map((name) => BY_NAME[name] as Implementation);
 
 /** One execution of one script: its labels, modules and fibers. Runs share nothing. */
 export class Run {

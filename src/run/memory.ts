@@ -5,6 +5,8 @@ import { MlldError } from '../../vm/index.ts';
 const INTERVAL_MS = 100;
 /** A heap this small is not worth loading node:v8 for, which takes several milliseconds. */
 const SMALL_BYTES = 32 * 2 ** 20;
+/** Nor is one of this size, unless an option has set the limit. V8's own is at least 256 MB. */
+const MODEST_BYTES = 96 * 2 ** 20;
 /** The part of the heap that only new objects may use. */
 const NURSERY_BYTES = 48 * 2 ** 20;
 /** Setting a flag of V8's spoils the code caches, so that waits until this share of the heap is used. */
@@ -40,7 +42,10 @@ export function shortage(spare = 0): MlldError | undefined {
 /** Gives a function that ends the watch. */
 export function watchMemory(onShortage: (error: MlldError) => void): () => void {
   const look = (): void => {
-    const error = process.memoryUsage().heapUsed >= SMALL_BYTES && shortage();
+    const unwatched = /(?:space|heap)[-_]size/.test(`${process.execArgv} ${process.env.NODE_OPTIONS}`)
+      ? SMALL_BYTES
+      : MODEST_BYTES;
+    const error = process.memoryUsage().heapUsed >= unwatched && shortage();
     if (error) onShortage(error);
   };
   let timer: NodeJS.Timeout | undefined;

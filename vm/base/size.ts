@@ -65,7 +65,7 @@ export function writable<Written extends Data>(data: Written, indent = 0): Writt
  * Text has to open or close twelve brackets in a row before it is worth counting them all.
  * The start is spelled out, as V8 then skips through text several characters at a time.
  */
-const LOOKS_DEEP = new RegExp(`[\\]}](?=${'[\\]}\\s]'.repeat(7)})(?:\\s*[\\]}]){11}|${'\\['.repeat(12)}`);
+const LOOKS_DEEP = new RegExp(`[\\]}]${'[\\]}\\s]'.repeat(7)}(?<=(?=(?:[\\]}]\\s*){12})[^]{8})|${'\\['.repeat(12)}`);
 const BRACKET_OR_QUOTE = /[[\]{}"]|\\./g;
 
 /** Where JSON text passes the limit on nesting, or -1. Parsing it would take memory for every level. */

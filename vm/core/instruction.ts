@@ -53,4 +53,4 @@ export type Steps = {
 
 /** A step does the whole of these. Every other opcode must be in one of the families. */
 // biome-ignore format: a list of words
-export type Interpreted = 'Move' | 'Share' | 'Undefined' | 'Jump' | 'JumpIfDefined' | 'Enter' | 'Choose' | 'Leave' | 'Collect' | 'Return' | 'SetInput' | 'PipeOpen' | 'StageOpen' | 'StageClose' | 'Open' | 'Close';
+export type Interpreted = 'Move' | 'Share' | 'Undefined' | 'Jump' | 'JumpIfDefined' | 'Enter' | 'Choose' | 'Leave' | 'Collect' | 'Return' | 'SetInput' | 'PipeOpen' | 'StageOpen' | 'StageClose' | 'Retry' | 'Open' | 'Close';

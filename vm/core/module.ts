@@ -17,6 +17,8 @@ export class Cell {
   label: LabelId = 0;
   /** A session is kept here and not in `value`, so that reading the name takes the slow way, and a snapshot. */
   live: Live | undefined = undefined;
+  /** The builtin of that name, once it has been looked for, until the name is bound. */
+  builtin: Value = undefined;
   /** The text of the template that defined it, which is what a signature is of. */
   template: string | undefined = undefined;
   importedFrom: string | undefined = undefined;
@@ -41,8 +43,8 @@ export class Module {
   readonly credentials = new Map<string, Credential>();
   /** The second tier's code, by the offset at which it begins. */
   readonly compiled = new Map<number, Compiled>();
-  /** By offset, how often a call or a loop's pass has begun there. */
-  private readonly heat: Int32Array;
+  /** By offset, how often a call, a loop's pass or the handler of a signal has begun there. */
+  readonly heat: Int32Array;
   isImported = false;
   downloaded: Downloaded | undefined = undefined;
   /** The file that its commands, writes and Node packages start from. A downloaded module has none, and uses the script. */

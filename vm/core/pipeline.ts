@@ -35,6 +35,10 @@ export class Pipeline extends Context {
     super(parent);
   }
 
+  override get isInPipeline(): boolean {
+    return true;
+  }
+
   /** Makes a closed pipeline as good as new. Its old outputs can stay, as only those of finished stages are read. */
   reopen(parent: Context, format: Value): Pipeline {
     this.inherit(parent);
@@ -61,13 +65,13 @@ export class Pipeline extends Context {
   }
 
   /** Notes that the current stage wants the one before it run again. */
-  retry(hint: Labelled): void {
+  retry(value: Value, label: LabelId): void {
     const asker = this.stage;
     if (asker < 0)
       throw new MlldError('BAD_BYTECODE', 'A retry went back past the start of its pipeline', { fatal: true });
-    const episode = this.episodeAskedBy(asker) ?? { asker, attempts: [], isOpen: true };
-    if (episode.attempts.length === 0) this.episodes = [...this.episodes, episode];
-    const inAll = this.episodes.reduce((sum, each) => sum + (each.asker === asker ? each.attempts.length : 0), 0);
+    const episode = this.episodeAskedBy(asker) ?? this.newEpisode(asker);
+    let inAll = 0;
+    for (const each of this.episodes) if (each.asker === asker) inAll += each.attempts.length;
     const limit = episode.attempts.length >= MAX_RETRIES_IN_A_ROW ? MAX_RETRIES_IN_A_ROW : MAX_RERUNS_OF_A_STAGE;
     if (inAll >= limit) {
       throw new MlldError(
@@ -76,7 +80,7 @@ export class Pipeline extends Context {
         { hint: 'Give up before the limit, with an arm such as: @mx.try < 3 => retry' },
       );
     }
-    episode.attempts.push({ output: this.output(asker - 1), hint: hint.value === undefined ? NULL : hint });
+    episode.attempts.push({ output: this.output(asker - 1), hint: value === undefined ? NULL : { value, label } });
     this.stage = asker - 1;
     if (this.stage === 0) this.holder = this.parent?.holder;
   }
@@ -84,7 +88,8 @@ export class Pipeline extends Context {
   /** Until it is retried, a source belongs to the enclosing stage, if there is one. */
   get isInEffect(): boolean {
     if (this.stage > 0 || this.episodes !== NO_EPISODES) return true;
-    return !this.parent?.nearest((context) => (context instanceof Pipeline && context.isInEffect) || undefined);
+    // Of the pipelines around it, the outermost is in effect if no other is.
+    return this.parent?.isInPipeline !== true;
   }
 
   override metaOf(table: LabelTable, key: string): Labelled | undefined {
@@ -140,11 +145,20 @@ export class Pipeline extends Context {
 
   /** The stage that asks and the stage that is asked share one count. */
   private get attempts(): Attempt[] {
+    if (this.episodes === NO_EPISODES) return [];
     return (this.episodeAskedBy(this.stage) ?? this.episodeAskedBy(this.stage + 1))?.attempts ?? [];
   }
 
   private episodeAskedBy(stage: number): Episode | undefined {
-    return this.episodes.find(({ asker, isOpen }) => isOpen && asker === stage);
+    for (const episode of this.episodes) if (episode.isOpen && episode.asker === stage) return episode;
+    return undefined;
+  }
+
+  private newEpisode(asker: number): Episode {
+    const attempts: Attempt[] = [];
+    const episode = { asker, attempts, isOpen: true };
+    this.episodes = this.episodes === NO_EPISODES ? [episode] : [...this.episodes, episode];
+    return episode;
   }
 
   private output(stage: number): Labelled {

@@ -1,7 +1,10 @@
 // Running functions and files from inside an instruction.
+import { joinAll } from '../values/containers.ts';
+import type { LabelId } from '../values/labels/table.ts';
 import { Callable, type Labelled, Signal, unlabelled } from '../values/value.ts';
 import type { Fiber, Routine } from './fiber.ts';
-import type { Module } from './module.ts';
+import { Closure, type Module } from './module.ts';
+import { Kind } from './scope.ts';
 import { straySignal } from './unwind.ts';
 
 /** A function with its first arguments already given, as `new @f(x)` makes. */
@@ -17,6 +20,39 @@ export class PartialCall extends Callable {
     this.name = callee.name;
     this.params = callee.params.slice(args.length);
   }
+}
+
+/** The result of a call of a hot function, if that only computes. Otherwise nothing has been done, and it never throws. */
+export function callAtOnce(
+  fiber: Fiber,
+  callee: Closure,
+  args: Labelled[],
+  label: LabelId,
+  isStage: boolean,
+): Labelled | undefined {
+  const { module, entry, isGated, contract, prototype, frameless } = callee;
+  if (frameless === null || isGated || contract || prototype.replies) return undefined;
+  const { run, table, ticks, context } = fiber;
+  if (ticks <= 0 || !module.isHotAt(entry, run.hotAfter)) return undefined;
+  const result =
+    (context.scope.watches & Kind.call) === 0
+      ? run.tier().callFrameless(fiber, callee, args, table.join(joinAll(table, args), label), isStage)
+      : context.scope.passAtOnce?.(fiber, callee, args, label, isStage);
+  if (result === undefined) fiber.ticks = ticks;
+  return result;
+}
+
+/** A result, or the routine that will give it. */
+export type Eventual = Labelled | Routine<Labelled>;
+
+/** As `callAndWait`, for a caller that gains by needing no routine. */
+export function callSoon(fiber: Fiber, callee: Labelled, args: Labelled[]): Eventual {
+  const { value, label } = callee;
+  return (value instanceof Closure && callAtOnce(fiber, value, args, label, false)) || callAndWait(fiber, callee, args);
+}
+
+export function* waitFor(result: Eventual): Routine<Labelled> {
+  return 'next' in result ? yield* result : result;
 }
 
 /** Calls anything that a script could, through the gate. */

@@ -7,6 +7,7 @@
 import { type Dict, isNull } from '../base/data.ts';
 import { MAX_TEXT_LENGTH } from '../base/limits.ts';
 import { textTooLong } from '../base/size.ts';
+import { Miss } from '../bytecode/operands.ts';
 import { METHODS } from '../values/builtins/methods.ts';
 import { RiskySearch } from '../values/builtins/search.ts';
 import { wholeTextOf } from '../values/bytes.ts';
@@ -66,8 +67,13 @@ export const STEPS: Steps = {
     dst.label = source.label;
   },
 
-  GetGlobal(dst, cell) {
-    if (cell.value === undefined) return inFull();
+  GetGlobal(dst, cell, miss) {
+    if (cell.value === undefined) {
+      if (cell.builtin === undefined || miss === constant(Miss.Absent)) return inFull();
+      dst.value = cell.builtin;
+      dst.label = 0;
+      return;
+    }
     // A function stays in its cell, and V8 can settle much of a call if it knows which one that is.
     const known = constant(cell.value instanceof Closure ? cell.value : undefined);
     dst.value = cell.value === known ? known : cell.value;
@@ -367,6 +373,10 @@ export const STEPS: Steps = {
     if (keepsInput === 1) output.label = table.inherit(table.join(pipeline.inputLabel, 0), output.label);
     pipeline.close(output.value, output.label);
     if (!isSource && dataOf(output.value) === '') return jump(end);
+  },
+
+  Retry(register, hint) {
+    (register.value as Pipeline).retry(hint.value, hint.label);
   },
 
   Open(register) {

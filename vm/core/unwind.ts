@@ -188,6 +188,7 @@ export function deliverSignal(fiber: Fiber, signal: Signal, label: number): void
   const { frame, table } = fiber;
   const handler = frame.handlerFor((catches) => catches === signal.kind);
   if (handler) {
+    frame.closure.module.heat[handler.target] ||= 1;
     frame.choice = table.join(frame.choice, signal.decidedBy);
     jumpTo(fiber, handler, { value: signal.value, label });
     return;

@@ -76,11 +76,8 @@ export class SecurityScope implements Scope, Declarations {
   }
 
   passAtOnce(fiber: Fiber, callee: Closure, args: Labelled[], label: LabelId, isStage: boolean): Labelled | undefined {
-    const { module, entry, isGated, contract, prototype, frameless } = callee;
-    if (frameless === null || isGated || contract || prototype.replies || (this.watches & Kind.call) === 0)
-      return undefined;
     const plan = this.planOfCall(fiber, callee);
-    if (!plan.isOrdinary || !module.isHotAt(entry, fiber.run.hotAfter)) return undefined;
+    if (!plan.isOrdinary || callee.arity !== args.length) return undefined;
     return shortcut().takeShortcut(fiber, this, plan, callee, args, label, isStage);
   }
 

@@ -75,14 +75,11 @@ export function takeShortcut(
 ): Labelled | undefined {
   const { hook } = plan.whole;
   if (hook.before.length + hook.after.length > 0 || framelessOf(fiber, callee) === null) return undefined;
-  const { ticks, run } = fiber;
-  const listed = run.calls.length;
+  const { calls } = fiber.run;
+  const listed = calls.length;
   const { view } = plan.description;
   const call = { fiber, scope, view, params: callee.params, inputs, output: undefined, hints: NONE, reasons: NONE };
   const output = attempt(call, plan, callee, calleeLabel, isStage);
-  if (output === undefined) {
-    fiber.ticks = ticks;
-    run.calls.length = listed;
-  }
+  if (output === undefined) calls.length = listed;
   return output;
 }

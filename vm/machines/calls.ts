@@ -4,7 +4,7 @@ import { isNull } from '../base/data.ts';
 import { MlldError } from '../base/errors.ts';
 import { BUILTIN_TOOLS, type GateSpec, READING_TOOLS } from '../bytecode/machines.ts';
 import type { Fiber, Routine } from '../core/fiber.ts';
-import { callAndWait } from '../core/running.ts';
+import { callSoon, type Eventual, waitFor } from '../core/running.ts';
 import { Denial } from '../gate/denial.ts';
 import { gate } from '../gate/gate.ts';
 import { covered } from '../values/containers.ts';
@@ -51,36 +51,55 @@ export function checkEffect(task: Task): void {
   throw new Halt('untrusted-control-flow');
 }
 
-export function* callTool(fiber: Fiber, { walk, state }: Task, given: Labelled): Routine<Labelled> {
-  const { table, machineRun, machine } = walk;
-  const name = state.tool as string;
-  if (!hasTool(machineRun, name)) throw stateError(`unknown tool '${name}'`);
-  const input = walk.isFlowTainted ? covered(table, table.of([DECISION]), given) : given;
-  const tool = machineRun.settings.tools?.get(name);
-  const call = (): Routine<Labelled> =>
-    tool?.call(fiber, input) ??
-    callAndWait(
-      fiber,
-      unlabelled(machine.function(name)),
-      name === 'calc' ? [input] : [input, unlabelled(toolSettings(machineRun))],
-    );
-  const { value, label } = yield* guarded(machineRun.settings.aroundTool?.(fiber, name, input, call) ?? call());
+function observation({ table }: Walk, given: Labelled, { value, label }: Labelled): Labelled {
   const text = isNull(dataOf(value)) ? '' : textOf(value);
   return without(table, { value: text, label: table.join(label, table.inherit(table.join(given.label, 0))) }, [
     DECISION,
   ]);
 }
 
-export function* askHook(fiber: Fiber, { walk, output }: Task, { hook: name }: GateSpec): Routine<Labelled> {
-  const hook = walk.machineRun.settings.hooks?.get(name as string) ?? builtinHook(name as string);
-  if (!hook) throw stateError(`hook: unknown hook '${name}'`);
+function* awaitObservation(walk: Walk, given: Labelled, call: Routine<Labelled>): Routine<Labelled> {
+  return observation(walk, given, yield* guarded(call));
+}
+
+function invokeTool(fiber: Fiber, { machineRun, machine }: Walk, name: string, input: Labelled): Eventual {
+  const tool = machineRun.settings.tools?.get(name);
+  if (tool) return tool.call(fiber, input);
+  const args = name === 'calc' ? [input] : [input, unlabelled(toolSettings(machineRun))];
+  return callSoon(fiber, unlabelled(machine.function(name)), args);
+}
+
+export function callTool(fiber: Fiber, { walk, state }: Task, given: Labelled): Eventual {
+  const { table, machineRun } = walk;
+  const name = state.tool as string;
+  if (!hasTool(machineRun, name)) throw stateError(`unknown tool '${name}'`);
+  const input = walk.isFlowTainted ? covered(table, table.of([DECISION]), given) : given;
+  const call =
+    machineRun.settings.aroundTool?.(fiber, name, input, () => waitFor(invokeTool(fiber, walk, name, input))) ??
+    invokeTool(fiber, walk, name, input);
+  return 'next' in call ? awaitObservation(walk, given, call) : observation(walk, given, call);
+}
+
+const answer = ({ table }: Walk, { value, label }: Labelled): Labelled => ({
+  value: isTruthy(value),
+  label: table.join(label, 0),
+});
+
+function* awaitAnswer(walk: Walk, name: string, call: Routine<Labelled>): Routine<Labelled> {
   try {
-    const { value, label } = yield* guarded(hook(fiber, walk.wholeContext, output));
-    return { value: isTruthy(value), label: walk.table.join(label, 0) };
+    return answer(walk, yield* guarded(call));
   } catch (error) {
     if (!(error instanceof MlldError) || error.details.fatal) throw error;
     throw quoting(error, (message) => stateError(`hook: '${name}' failed: ${message}`));
   }
+}
+
+export function askHook(fiber: Fiber, { walk, output }: Task, gate: GateSpec): Eventual {
+  const name = gate.hook as string;
+  const hook = walk.machineRun.settings.hooks?.get(name) ?? builtinHook(name);
+  if (!hook) throw stateError(`hook: unknown hook '${name}'`);
+  const call = hook(fiber, walk.wholeContext, output);
+  return 'next' in call ? awaitAnswer(walk, name, call) : answer(walk, call);
 }
 
 function* runCallee(fiber: Fiber, task: Task, machine: Machine, input: Labelled): Routine<Labelled> {

@@ -64,7 +64,7 @@ function keyOf(table: LabelTable, context: Labelled, path: string): Labelled {
 export function builtinHook(name: string): Hook | undefined {
   const test = testNamed(name);
   if (!test) return undefined;
-  return function* ({ table }, context, output) {
+  return ({ table }, context, output) => {
     let label = 0;
     const value = test((key) => {
       const item = key === undefined ? output : keyOf(table, context, key);

@@ -8,10 +8,11 @@ import type { Labelled } from '../values/value.ts';
 const steps = onFirstUse(() => import('./steps.ts'));
 
 function take(fiber: Fiber, name: string, operands: Labelled[]): Result {
-  const all: Readonly<Record<string, (fiber: Fiber, ...operands: Labelled[]) => Result>> = steps().STEPS;
-  if (!Object.hasOwn(all, name))
-    throw new MlldError('BAD_BYTECODE', `A machine has no step '${name}'`, { fatal: true });
-  return all[name](fiber, ...operands);
+  const step = steps().STEPS.get(name);
+  if (!step) throw new MlldError('BAD_BYTECODE', `A machine has no step '${name}'`, { fatal: true });
+  // The others keep the accounts of a walk.
+  if (name !== 'builtin') fiber.needFrame();
+  return step(fiber, ...operands);
 }
 
 export const machines = { Machine: take } satisfies Instructions;

@@ -67,6 +67,19 @@ export class MachineRun {
 
   /** Finds all that the run will need, so that nothing is paid for by a run that cannot finish. */
   *prepare(fiber: Fiber): Routine<void> {
+    const { root } = this;
+    const family = root.header.calls.length === 0 ? [root] : yield* this.findFamily(fiber);
+    const generates = family.some(({ header }) => header.generates);
+    const judges = family.some(({ header }) => header.judges);
+    const isConfigured = ({ 0: name }: [string, number]): boolean =>
+      name !== 'calc' && Object.hasOwn(BUILTIN_TOOLS, name) && !this.settings.tools?.has(name);
+    if (!generates && !judges && !family.some(({ header }) => header.tools.some(isConfigured))) return;
+    const { config = null, provider = null } = this.settings;
+    const supplied = provisionsOf(fiber).credentials.map(({ as }) => as);
+    this.setup = yield* fiber.ask({ kind: 'machineSetup', config, provider, generates, judges, supplied });
+  }
+
+  private *findFamily(fiber: Fiber): Routine<Machine[]> {
     const machines = new Map<string, Machine>().set(this.root.module.path, this.root);
     for (const machine of machines.values()) {
       for (const [name, at] of machine.header.calls) {
@@ -74,14 +87,7 @@ export class MachineRun {
         machine.callees.set(name, callee);
       }
     }
-    const headers = [...machines.values()].map(({ header }) => header);
-    const [generates, judges] = [headers.some((each) => each.generates), headers.some((each) => each.judges)];
-    const isConfigured = ([name]: [string, number]): boolean =>
-      Object.hasOwn(BUILTIN_TOOLS, name) && name !== 'calc' && !this.settings.tools?.has(name);
-    if (!generates && !judges && !headers.some(({ tools }) => tools.some(isConfigured))) return;
-    const { config = null, provider = null } = this.settings;
-    const supplied = provisionsOf(fiber).credentials.map(({ as }) => as);
-    this.setup = yield* fiber.ask({ kind: 'machineSetup', config, provider, generates, judges, supplied });
+    return [...machines.values()];
   }
 
   private *find(

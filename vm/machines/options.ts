@@ -5,10 +5,10 @@ import { MlldError } from '../base/errors.ts';
 import { checked, is, mustBe, type Schema } from '../base/schema.ts';
 import type { Fiber } from '../core/fiber.ts';
 import { Closure } from '../core/module.ts';
-import { callAndWait } from '../core/running.ts';
+import { callSoon } from '../core/running.ts';
 import { framesOf } from '../core/unwind.ts';
 import { readKey } from '../values/access.ts';
-import { entriesOf, surfaceLabel } from '../values/containers.ts';
+import { element, entriesOf, surfaceLabel } from '../values/containers.ts';
 import type { LabelTable } from '../values/labels/table.ts';
 import { Callable, dataOf, type Labelled, NULL } from '../values/value.ts';
 import { CHECKPOINT_FORMAT } from './frames.ts';
@@ -66,26 +66,30 @@ function argumentsFor(table: LabelTable, { name, params }: Callable, input: Labe
   return params.length === 0 && absent.label !== 0 ? [absent] : params.map((param) => fields.get(param) ?? absent);
 }
 
-const functionsIn = (table: LabelTable, object: Labelled): [string, Labelled][] =>
-  isDict(dataOf(object.value))
-    ? entriesOf(table, object).filter(([, { value }]) => dataOf(value) instanceof Callable)
-    : [];
+function functionsIn<Made>(table: LabelTable, object: Labelled, make: (callee: Labelled) => Made): Map<string, Made> {
+  const made = new Map<string, Made>();
+  const data = dataOf(object.value);
+  if (!isDict(data)) return made;
+  for (const name in data) if (data[name] instanceof Callable) made.set(name, make(element(table, object, name)));
+  return made;
+}
 
 export function toolsIn(table: LabelTable, object: Labelled): Map<string, Tool> {
   const toolOf = (callee: Labelled): Tool => ({
     effect: effectOf(dataOf(callee.value)),
-    call: (fiber, input) => callAndWait(fiber, callee, argumentsFor(table, dataOf(callee.value) as Callable, input)),
+    call: (fiber, input) => callSoon(fiber, callee, argumentsFor(table, dataOf(callee.value) as Callable, input)),
   });
-  return new Map(functionsIn(table, object).map(([name, callee]) => [name, toolOf(callee)]));
+  return functionsIn(table, object, toolOf);
 }
 
-export function hooksIn(table: LabelTable, object: Labelled): Map<string, Hook> {
-  const hookOf =
-    (callee: Labelled): Hook =>
-    (fiber, context, output) =>
-      callAndWait(fiber, callee, [context, output]);
-  return new Map(functionsIn(table, object).map(([name, callee]) => [name, hookOf(callee)]));
-}
+export const hooksIn = (table: LabelTable, object: Labelled): Map<string, Hook> =>
+  functionsIn(
+    table,
+    object,
+    (callee): Hook =>
+      (fiber, context, output) =>
+        callSoon(fiber, callee, [context, output]),
+  );
 
 function optionsIn(given: Labelled): Dict {
   // A pipeline stage is given empty text for each argument that it lacks.

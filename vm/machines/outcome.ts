@@ -46,7 +46,8 @@ export function* runWalk(fiber: Fiber, walk: Walk, begin: () => Routine<void> | 
   const { machineRun, machine } = walk;
   try {
     yield* begin() ?? [];
-    const result = yield* fiber.invoke(machine.function(Globals.states) as Closure, [unlabelled(walk)]);
+    fiber.call(machine.function(Globals.states) as Closure, [unlabelled(walk)]);
+    const result = (yield) as Labelled;
     machineRun.see(fiber, result.label);
     return { walk, result };
   } catch (thrown) {

@@ -1,5 +1,6 @@
 // What whoever runs a machine decides. It holds for the machines that it calls too.
 import type { Fiber, Routine } from '../core/fiber.ts';
+import type { Eventual } from '../core/running.ts';
 import type { Labelled } from '../values/value.ts';
 
 export const REACTIONS = ['report', 'halt'] as const;
@@ -13,10 +14,10 @@ export type ToolEffect = (typeof TOOL_EFFECTS)[number];
 export interface Tool {
   /** What it says of itself. */
   effect?: ToolEffect;
-  call(fiber: Fiber, input: Labelled): Routine<Labelled>;
+  call(fiber: Fiber, input: Labelled): Eventual;
 }
 
-export type Hook = (fiber: Fiber, context: Labelled, output: Labelled) => Routine<Labelled>;
+export type Hook = (fiber: Fiber, context: Labelled, output: Labelled) => Eventual;
 
 /** A value for a path of the context, such as `human.reply`. */
 export type Assignment = [path: string, value: Labelled];

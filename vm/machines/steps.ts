@@ -84,7 +84,9 @@ function ask(fiber: Fiber, { value }: Labelled, ...parts: Labelled[]): Labelled 
   return NULL;
 }
 
-export const STEPS: Readonly<Record<MachineStep, (fiber: Fiber, ...operands: Labelled[]) => Result>> = {
+type Step = (fiber: Fiber, ...operands: Labelled[]) => Result;
+
+const BY_NAME: Record<MachineStep, Step> = {
   main: (fiber) => (fiber.module.isImported ? unlabelled(undefined) : runAsScript(fiber)),
   run: runForScript,
 
@@ -116,7 +118,7 @@ export const STEPS: Readonly<Record<MachineStep, (fiber: Fiber, ...operands: Lab
   branch(_, task, { value }, item) {
     const parent = taskOf(task);
     const branch = new Task(parent.walk, parent.state, parent, value as number);
-    branch.locals.set('index', unlabelled(value));
+    branch.locals = new Map([['index', unlabelled(value)]]);
     if (item) branch.locals.set('item', item);
     (parent.branches as Task[])[value as number] = branch;
     return unlabelled(branch);
@@ -167,3 +169,5 @@ export const STEPS: Readonly<Record<MachineStep, (fiber: Fiber, ...operands: Lab
   decide: (fiber, ...args) => judging().decide(fiber, ...args),
   builtin: (fiber, name, input, settings) => runBuiltin(fiber, name.value as string, input, settings),
 };
+
+export const STEPS: ReadonlyMap<string, Step> = new Map(Object.entries(BY_NAME));

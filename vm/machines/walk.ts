@@ -123,10 +123,9 @@ export class Walk extends Opaque {
 
 /** One execution of a state, or one branch of it. */
 export class Task extends Opaque {
-  readonly position: string;
   readonly feedback: string | null;
   /** `item` and `index`, in a branch. */
-  readonly locals = new Map<string, Labelled>();
+  locals: Map<string, Labelled> | undefined;
   readonly cost: Usage = { inputTokens: 0, outputTokens: 0 };
   /** The fields of its step in the trace, beyond those that every step has. */
   readonly notes: Dict = {};
@@ -140,6 +139,8 @@ export class Task extends Opaque {
   question: string | undefined;
   /** The last gate that a judge has been shown. */
   judgedUpTo = -1;
+  /** Its place among its parent's branches, or else among the walk's steps. */
+  private readonly ordinal: number;
 
   constructor(
     readonly walk: Walk,
@@ -148,13 +149,18 @@ export class Task extends Opaque {
     index?: number,
   ) {
     super();
-    this.position = parent ? `${parent.position}.${index}` : `${walk.footing.position}${state.id}#${walk.steps}`;
+    this.ordinal = index ?? walk.steps;
     this.feedback = parent ? null : walk.feedback;
     this.maxTokens = parent ? parent.maxTokens : walk.tokensLeft;
   }
 
   get typeName(): string {
     return 'task';
+  }
+
+  get position(): string {
+    const { parent, walk, state, ordinal } = this;
+    return parent ? `${parent.position}.${ordinal}` : `${walk.footing.position}${state.id}#${ordinal}`;
   }
 
   spend({ inputTokens, outputTokens }: Usage): void {

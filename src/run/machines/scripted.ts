@@ -57,7 +57,7 @@ export function scriptedTools(tools: Mapping): Map<string, Tool> {
   const toolOf = (name: string, script: Yaml): Tool => {
     const next = inTurn(script);
     return {
-      *call(_, { value }) {
+      call(_, { value }) {
         return unlabelled(
           script instanceof Mapping ? matching(script, jsonText(value), `tools.${name}`) : textOf(next() ?? ''),
         );
@@ -68,10 +68,10 @@ export function scriptedTools(tools: Mapping): Map<string, Tool> {
 }
 
 export function scriptedHooks(hooks: Mapping): Map<string, Hook> {
-  const hookOf = (next: () => Yaml | undefined): Hook =>
-    function* () {
-      return unlabelled(next() === true);
-    };
+  const hookOf =
+    (next: () => Yaml | undefined): Hook =>
+    () =>
+      unlabelled(next() === true);
   return new Map(Array.from(hooks, ([name, script]) => [name, hookOf(inTurn(script))]));
 }
 

@@ -1,13 +1,15 @@
 // Writes a function for calls that have no frame. Before any instruction that needs one, it leaves for good.
-import type { Prototype } from '../../bytecode/chunk.ts';
+import type { Handler, Prototype } from '../../bytecode/chunk.ts';
 import type { OpName } from '../../bytecode/opcodes.ts';
 import { type Instruction, regionAt } from './region.ts';
-import type { Operand, Words } from './templates.ts';
-import { argumentsOf, BREATHE, joined, Writer } from './writer.ts';
+import type { Operand, Slot, Words } from './templates.ts';
+import { BREATHE, joined, Writer } from './writer.ts';
 
 /** Unless they give a routine, the implementations of these change nothing. */
 // biome-ignore format: a list of words
-const PURE: readonly OpName[] = ['GetGlobal', 'Regex', 'Add', 'Subtract', 'Multiply', 'Divide', 'Remainder', 'Match', 'Array', 'Object', 'Field', 'Index', 'Has', 'Meta', 'Call', 'Stage', 'Method', 'Force', 'Succeed', 'Context', 'Verdict'];
+const PURE: readonly OpName[] = ['GetGlobal', 'Regex', 'Add', 'Subtract', 'Multiply', 'Divide', 'Remainder', 'Match', 'Array', 'Object', 'Field', 'Index', 'Has', 'Meta', 'Call', 'Stage', 'Method', 'Force', 'Succeed', 'Context', 'Verdict', 'Machine'];
+
+const FAILURES: readonly Handler['catches'][] = ['error', 'field', 'denied'];
 
 const LEAVE = 'break out;';
 
@@ -54,12 +56,20 @@ fiber.unframed={inner:fiber.unframed,closure,pc,choice,outer,mark,isStage,regist
 
   protected override inFull(instruction: Instruction, operands: Operand[]): string {
     const { name, op, words } = instruction;
+    if (name === 'Signal') return this.signal(instruction, operands[0] as string, operands[1] as Slot);
     if (!PURE.includes(name)) return LEAVE;
     const fiber = this.constant('standIn(table,module)');
     return `${fiber}.context=fiber.context;
-const result=${this.constant(`instructions[${op}]`)}(${fiber}${argumentsOf(instruction, operands)});
+const result=${this.constant(`instructions[${op}]`)}(${fiber}${this.argumentsOf(instruction, operands)});
 if(result.label===undefined)${LEAVE}
 r${words[0]}=result.value;l${words[0]}=result.label`;
+  }
+
+  /** A signal that the function does not handle itself ends it, and is left for the caller. */
+  private signal({ pc }: Instruction, kind: string, { value, label }: Slot): string {
+    if (this.region.handlersAt(pc).some(({ catches }) => !FAILURES.includes(catches))) return LEAVE;
+    return `const value=new Signal(${kind},${value},{closure,pc});value.decidedBy=choice;
+fiber.unframed={value,label:${this.cover('mark', this.cover('choice', label))}};closure.running--;return`;
   }
 }
 

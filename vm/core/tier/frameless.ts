@@ -1,7 +1,7 @@
 // Calls that have no frame. Such code changes nothing but the fiber's ticks and its list of calls, so it can be undone.
 import { eachOperand } from '../../bytecode/layout.ts';
 import type { LabelId, LabelTable } from '../../values/labels/table.ts';
-import type { Value } from '../../values/value.ts';
+import type { Labelled, Value } from '../../values/value.ts';
 import type { Context } from '../context.ts';
 import type { Fiber } from '../fiber.ts';
 import type { Closure, Module } from '../module.ts';
@@ -20,8 +20,11 @@ export type Frameless = (
   ...args: Value[]
 ) => Value;
 
+/** How a call has ended if not by a return: with a signal, or by leaving. */
+export type Unframed = Labelled | Left;
+
 /** What a call that has left would have had in its frame. */
-export interface Unframed {
+interface Left {
   /** The call that it was waiting for. */
   inner: Unframed | undefined;
   closure: Closure;
@@ -34,9 +37,14 @@ export interface Unframed {
   registers: Value[];
 }
 
-/** Gives each call that has left a frame, outermost first. The frame on top is at the instruction that made the first. */
-export function openFrames(fiber: Fiber): void {
-  for (let call = fiber.unframed; call; call = call.inner) {
+/**
+ * Gives each call that has left a frame, outermost first. The frame on top is at the instruction that made the first.
+ * Gives the signal that the last of them has to take, if there is one.
+ */
+export function openFrames(fiber: Fiber): Labelled | undefined {
+  let call = fiber.unframed;
+  fiber.unframed = undefined;
+  for (; call && 'closure' in call; call = call.inner) {
     const { closure, registers } = call;
     const caller = fiber.frame;
     caller.dst = caller.closure.code[caller.pc + 1];
@@ -51,7 +59,7 @@ export function openFrames(fiber: Fiber): void {
     for (let at = 0; at < registers.length; at += 3)
       fiber.set(registers[at] as number, { value: registers[at + 1], label: registers[at + 2] as LabelId });
   }
-  fiber.unframed = undefined;
+  return call;
 }
 
 const NOTHING_ELSE = new Proxy(

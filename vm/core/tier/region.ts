@@ -1,6 +1,6 @@
 // The stretch of bytecode that is compiled as one function, and its loops.
 import { MAX_COMPILED_INSTRUCTIONS, MAX_COMPILED_LIST } from '../../base/limits.ts';
-import type { Prototype } from '../../bytecode/chunk.ts';
+import type { Handler, Prototype } from '../../bytecode/chunk.ts';
 import { eachOperand, OP_NAMES, OPERANDS } from '../../bytecode/layout.ts';
 import type { OperandKind, OpName } from '../../bytecode/opcodes.ts';
 
@@ -13,6 +13,8 @@ export interface Instruction {
   /** The word of each operand, and then those of a list's items. */
   words: Int32Array;
   target: number | undefined;
+  /** The handler for a call's `retry`, if it has been seen to run. Only the interpreter goes to any other. */
+  retry?: Handler;
 }
 
 /** The code in [head, end), which jumps back to its head. Two loops are apart, or one holds the other. */
@@ -23,7 +25,9 @@ export interface Loop {
 
 export interface Region extends Loop {
   isLive(pc: number, register: number): boolean;
-  /** Those that can be reached without a handler, which only the interpreter goes to. */
+  /** Those that cover an instruction, innermost first. */
+  handlersAt(pc: number): Handler[];
+  /** Those that can be reached. */
   instructions: Instruction[];
   /** By head. */
   loops: Loop[];
@@ -37,9 +41,14 @@ function decode(code: Int32Array, pc: number): Instruction {
   return { name: OP_NAMES[op], op, pc, next, kinds, words, target: words[kinds.indexOf('target')] };
 }
 
+/** Whether the interpreter has begun at an offset. */
+export type HasRun = (pc: number) => boolean;
+
+const covers = ({ start, end }: Handler, pc: number): boolean => start <= pc && pc < end;
+
 const GOES_NO_FURTHER: readonly OpName[] = ['Jump', 'Return', 'Signal', 'Fail'];
 
-function reachableFrom(code: Int32Array, start: number, end: number): Instruction[] {
+function reachableFrom(code: Int32Array, { handlers, end }: Prototype, start: number, hasRun: HasRun): Instruction[] {
   const found = new Map<number, Instruction>();
   const waiting = [start];
   for (const pc of waiting) {
@@ -47,6 +56,8 @@ function reachableFrom(code: Int32Array, start: number, end: number): Instructio
     const instruction = decode(code, pc);
     if (instruction.words.length - instruction.kinds.length > MAX_COMPILED_LIST) continue;
     found.set(pc, instruction);
+    const retry = instruction.name === 'Stage' && handlers.find((each) => each.catches === 'retry' && covers(each, pc));
+    if (retry && retry.start >= start && hasRun(retry.target)) waiting.push((instruction.retry = retry).target);
     if (!GOES_NO_FURTHER.includes(instruction.name)) waiting.push(instruction.next);
     if (instruction.target !== undefined) waiting.push(instruction.target);
   }
@@ -66,14 +77,15 @@ function loopsIn(instructions: Instruction[]): Loop[] {
 }
 
 /** The loop whose head is `head`, or if there is none, what follows it in the function. */
-export function regionAt(code: Int32Array, prototype: Prototype, head: number): Region {
-  const reachable = reachableFrom(code, head, prototype.end);
+export function regionAt(code: Int32Array, prototype: Prototype, head: number, hasRun: HasRun = () => false): Region {
+  const reachable = reachableFrom(code, prototype, head, hasRun);
   const loops = loopsIn(reachable);
   const end = loops[0]?.head === head ? loops[0].end : prototype.end;
   return {
     head,
     end,
     isLive: (pc, register) => isLive(code, prototype, pc, register),
+    handlersAt: (pc) => prototype.handlers.filter((handler) => covers(handler, pc)),
     instructions: reachable.filter(({ pc }) => pc < end),
     loops: loops.filter((loop) => loop.head < end),
   };
@@ -88,7 +100,7 @@ function isLive(code: Int32Array, { handlers, end }: Prototype, start: number, r
     const reads = (word: number, at: number): boolean =>
       word === register && (at >= kinds.length || kinds[at] === 'src' || kinds[at] === 'reg');
     if (words.some(reads)) return true;
-    for (const handler of handlers) if (handler.start <= pc && pc < handler.end) reached.add(handler.target);
+    for (const handler of handlers) if (covers(handler, pc)) reached.add(handler.target);
     if (target !== undefined) reached.add(target);
     const isReplaced = target === undefined && kinds[0] === 'dst' && words[0] === register;
     if (!isReplaced && !GOES_NO_FURTHER.includes(name)) reached.add(next);

@@ -72,7 +72,9 @@ function compiledHere(fiber: Fiber): Compiled | undefined {
   const { module, prototype } = closure;
   let compiled = module.compiled.get(pc);
   if (!compiled) {
-    compiled = compile<Compiled>(fiber, module, pc, () => sourceOf(module.code, prototype, pc));
+    compiled = compile<Compiled>(fiber, module, pc, () =>
+      sourceOf(module.code, prototype, pc, (at) => module.heat[at] > 0),
+    );
     if (compiled) module.compiled.set(pc, compiled);
   }
   return compiled;
@@ -102,11 +104,11 @@ export function callFrameless(
   isStage: boolean,
 ): Labelled | undefined {
   const code = framelessOf(fiber, callee);
-  if (code === null || callee.arity !== args.length || callee.running >= callee.maxDepth) return undefined;
-  const given = new Array<Value>(2 * args.length);
-  for (let index = 0; index < args.length; index++) {
-    given[2 * index] = args[index].value;
-    given[2 * index + 1] = args[index].label;
+  if (code === null || callee.running >= callee.maxDepth) return undefined;
+  const given: Value[] = [];
+  for (let index = 0; index < callee.arity; index++) {
+    if (index < args.length) given.push(args[index].value, args[index].label);
+    else given.push(isStage ? '' : undefined, 0);
   }
   const value = code(fiber, 0, callee, fiber.conditions, label, isStage, ...given);
   if (fiber.unframed === undefined) return { value, label: fiber.resultLabel };

@@ -6,7 +6,7 @@
  */
 import { BREATH, MAX_COMPILED_DEPTH } from '../../base/limits.ts';
 import type { Prototype } from '../../bytecode/chunk.ts';
-import { type Instruction, type Loop, type Region, regionAt } from './region.ts';
+import { type HasRun, type Instruction, type Loop, type Region, regionAt } from './region.ts';
 import { type Operand, type Slot, TEMPLATES, type Words } from './templates.ts';
 
 const register = (number: number): Slot => ({ value: `r${number}`, label: `l${number}` });
@@ -14,7 +14,6 @@ const store = (number: number): string =>
   `fiber.values[base+${number}]=r${number};fiber.labels[base+${number}]=l${number};`;
 const load = (number: number): string =>
   `r${number}=fiber.values[base+${number}];l${number}=fiber.labels[base+${number}];`;
-const labelled = ({ value, label }: Slot): string => `{value:${value},label:${label}}`;
 export const joined = <Item>(items: Iterable<Item>, write: (item: Item) => string): string =>
   Array.from(items, write).join('');
 
@@ -29,15 +28,6 @@ const TABLES = {
 
 export const BREATHE = `if((fiber.ticks&${BREATH})===0&&fiber.needsBreath())`;
 
-/** What follows the fiber in a call of the instruction's implementation. */
-export const argumentsOf = ({ kinds, words }: Instruction, operands: Operand[]): string =>
-  joined(operands.entries(), ([index, operand]) => {
-    if (kinds[index] === 'dst') return '';
-    if (kinds[index] === 'reg') return `,${words[index]}`;
-    if (typeof operand === 'string') return `,${operand}`;
-    return Array.isArray(operand) ? `,[${operand.map(labelled)}]` : `,${labelled(operand)}`;
-  });
-
 export class Writer {
   /** The name of each thing that is looked up once, before the code is run. */
   private readonly constants = new Map<string, string>();
@@ -49,7 +39,7 @@ export class Writer {
   private temporaries = 0;
   private sites = 0;
 
-  constructor(private readonly region: Region) {
+  constructor(protected readonly region: Region) {
     this.starts = new Map(region.instructions.map((instruction) => [instruction.pc, instruction]));
   }
 
@@ -140,6 +130,26 @@ if(result!==undefined){r${dst}=result.value;l${dst}=result.label;${this.goto(pc,
     return this.constants.get(value) as string;
   }
 
+  private labelled({ value, label }: Slot): string {
+    const made = `{value:${value},label:${label}}`;
+    // Unless it is hidden like this, a literal inside another takes V8 ten times as long.
+    return label === '0' ? this.constant(made) : `(0,${made})`;
+  }
+
+  private list(items: Slot[]): string {
+    return `[${items.map((item) => this.labelled(item))}]`;
+  }
+
+  /** What follows the fiber in a call of the instruction's implementation. */
+  protected argumentsOf({ kinds, words }: Instruction, operands: Operand[]): string {
+    return joined(operands.entries(), ([index, operand]) => {
+      if (kinds[index] === 'dst') return '';
+      if (kinds[index] === 'reg') return `,${words[index]}`;
+      if (typeof operand === 'string') return `,${operand}`;
+      return `,${Array.isArray(operand) ? this.list(operand) : this.labelled(operand)}`;
+    });
+  }
+
   /** Gives `use` a name for each of the expressions, so that they are worked out once. */
   private named(expressions: string[], use: (...names: string[]) => string): string {
     const names = expressions.map((each) => (/^\w+$/.test(each) ? each : `t${this.temporaries++}`));
@@ -163,7 +173,7 @@ if(result!==undefined){r${dst}=result.value;l${dst}=result.label;${this.goto(pc,
     });
   }
 
-  private cover(outer: string, label: string): string {
+  protected cover(outer: string, label: string): string {
     if (outer === '0') return label;
     return this.named([outer, label], (a, b) => `${a}===0?${b}:${this.remembered(a, b, `table.cover(${a},${b})`)}`);
   }
@@ -202,7 +212,8 @@ if(result!==undefined){r${dst}=result.value;l${dst}=result.label;${this.goto(pc,
     return `pc=${pc};done:{${copies}${step === undefined ? '' : `step:{${step}break done}`}${rest}}`;
   }
 
-  protected wordsFor({ pc, next, words }: Instruction, from: number, inFull: () => string): Words {
+  protected wordsFor(instruction: Instruction, from: number, inFull: () => string): Words {
+    const { pc, next, words } = instruction;
     return {
       pc,
       inFull,
@@ -216,7 +227,7 @@ if(result!==undefined){r${dst}=result.value;l${dst}=result.label;${this.goto(pc,
       jump: (target) => this.goto(from, Number(target)),
       repeat: (target) =>
         `fiber.ticks--;${BREATHE}{pc=${target};exit=BREATH;break out}${this.again(Number(target))}${this.goto(from, Number(target))}`,
-      list: (list) => `[${list.map(labelled)}]`,
+      list: (items) => this.list(items),
       needFrame: () => '',
       hasFrameless: (callee) =>
         `(depth<${MAX_COMPILED_DEPTH}&&${callee}.running<${callee}.maxDepth&&(${callee}.frameless??framelessOf(fiber,${callee}))!==null)`,
@@ -227,7 +238,7 @@ if(result!==undefined){r${dst}=result.value;l${dst}=result.label;${this.goto(pc,
         );
         const given = joined(args, (each) => `,${each.value},${each.label}`);
         return `const given=${callee}.frameless(fiber,depth+1,${callee},${outer},${label},${isStage}${given});
-if(fiber.unframed!==undefined){${this.afterLeft()}}
+if(fiber.unframed!==undefined){${this.afterLeft(instruction)}}
 r${words[0]}=given;l${words[0]}=fiber.resultLabel;break done;`;
       },
       entered: () => `frame.pc=${pc};frame.dst=${words[0]};frame.next=${next};
@@ -244,8 +255,13 @@ if(exit!==undefined)break out;${load(words[0])}`,
   }
 
   /** What it does when a call that has no frame has left. */
-  protected afterLeft(): string {
-    return 'frame.pc=pc;exit=fiber.wasOutOfBreath?BREATH:RESUME;openFrames(fiber);break out';
+  protected afterLeft({ pc, retry }: Instruction): string {
+    const opened = 'frame.pc=pc;exit=openFrames(fiber)??(fiber.wasOutOfBreath?BREATH:RESUME);';
+    if (!retry) return `${opened}break out`;
+    this.used.add(retry.register);
+    this.changed.add(retry.register);
+    return `${opened}if(fiber.frame!==frame||exit.value?.kind!=="retry")break out;
+fiber.deliver(exit);${load(retry.register)}exit=RESUME;${this.goto(pc, retry.target)}`;
   }
 
   /** Calls the instruction's implementation as the interpreter would. One that can jump is left to the interpreter. */
@@ -255,16 +271,16 @@ if(exit!==undefined)break out;${load(words[0])}`,
     const inPlace = Array.from(words).filter((_, index) => kinds[index] === 'reg');
     const dst = words[kinds.indexOf('dst')] ?? -1;
     return `frame.pc=${pc};${joined(inPlace, store)}
-const result=${this.constant(`instructions[${op}]`)}(fiber${argumentsOf(instruction, operands)});${joined(inPlace, load)}
+const result=${this.constant(`instructions[${op}]`)}(fiber${this.argumentsOf(instruction, operands)});${joined(inPlace, load)}
 if(result!==undefined){
-if(result.label===undefined||result.value instanceof Signal){frame.dst=${dst};frame.next=${next};exit=result;break out}
+if(result.label===undefined||result.value?.constructor===Signal){frame.dst=${dst};frame.next=${next};exit=result;break out}
 ${dst < 0 ? '' : `r${dst}=result.value;l${dst}=result.label`}}`;
   }
 }
 
 /** The body of a function that is given a module's tables, and gives the compiled code for the region at `head`. */
-export function sourceOf(code: Int32Array, prototype: Prototype, head: number): string {
-  const region = regionAt(code, prototype, head);
+export function sourceOf(code: Int32Array, prototype: Prototype, head: number, hasRun?: HasRun): string {
+  const region = regionAt(code, prototype, head, hasRun);
   const isCall = head === prototype.entry && region.loops[0]?.head !== head;
   return new Writer(region).write(isCall ? prototype.params.length : prototype.registers);
 }

@@ -32,6 +32,7 @@ export function textForm(value: Value): string {
   const data = dataOf(value);
   if (isNull(data)) return '';
   if (typeof data === 'string') return data;
+  if (Number.isFinite(value)) return `${value}`;
   if (!Array.isArray(data)) return jsonText(value);
   return data.map((_, index) => `${index + 1}. ${textForm(elementValue(value, index))}`).join('\n');
 }

@@ -4,6 +4,7 @@ import { type Dict, isDict } from '../../base/data.ts';
 import { MlldError } from '../../base/errors.ts';
 import { entering } from '../../core/entering.ts';
 import type { Fiber, Routine } from '../../core/fiber.ts';
+import type { Eventual } from '../../core/running.ts';
 import { Denial } from '../../gate/denial.ts';
 import { dataOf, type Labelled } from '../../values/value.ts';
 import { jsonText, textForm } from '../common/text.ts';
@@ -27,12 +28,15 @@ export function toolSettings({ setup: { files, search }, settings }: MachineRun)
   return { workspace: files.isOn ? workspace : null, canWrite, search, config: files.config };
 }
 
-export function* runBuiltin(fiber: Fiber, name: string, input: Labelled, settings: Labelled): Routine<Labelled> {
+export function runBuiltin(fiber: Fiber, name: string, input: Labelled, settings: Labelled): Eventual {
+  if (name !== 'calc') return runObserver(fiber, name, input, settings);
   const { table } = fiber;
-  if (name === 'calc') {
-    const expression = textForm(field(table, input, 'expr').value) || textForm(field(table, input, 'query').value);
-    return { value: calculate(expression), label: table.join(input.label, 0) };
-  }
+  const expression = textForm(field(table, input, 'expr').value) || textForm(field(table, input, 'query').value);
+  return { value: calculate(expression), label: table.join(input.label, 0) };
+}
+
+function* runObserver(fiber: Fiber, name: string, input: Labelled, settings: Labelled): Routine<Labelled> {
+  const { table } = fiber;
   const [observe, nothing] = OBSERVERS[name];
   const observation = (payload: Dict, label: number, error?: MlldError): Labelled => {
     const stub = error instanceof ToolFailure && error.isUnbound;

@@ -40,7 +40,8 @@ function onFloats(operator: string, a: number, b: number): number {
 
 function apply(operator: string, a: Quantity, b: Quantity): Quantity {
   const isInverse = operator === '**' && b < 0;
-  if (isInverse ? Number(a) === 0 : /[/%]/.test(operator) && Number(b) === 0) throw new Mistake('division by zero');
+  if (isInverse ? Number(a) === 0 : (operator[0] === '/' || operator === '%') && Number(b) === 0)
+    throw new Mistake('division by zero');
   const isExact = typeof a === 'bigint' && typeof b === 'bigint' && operator !== '/' && !isInverse;
   const result = isExact ? onIntegers(operator, a, b) : onFloats(operator, Number(a), Number(b));
   if (Number.isNaN(result)) throw new Mistake('the result is not a real number');
@@ -49,54 +50,48 @@ function apply(operator: string, a: Quantity, b: Quantity): Quantity {
   return result;
 }
 
+/** How tightly each operator binds. A sign binds tighter than a product, and less so than a power. */
+const BINDING: ReadonlyMap<string, number> = new Map(
+  Object.entries({ '+': 1, '-': 1, '*': 2, '/': 2, '//': 2, '%': 2, '**': 3 }),
+);
+const POWER = 3;
+
 class Parser {
   private at = 0;
 
   constructor(private readonly tokens: string[]) {}
 
-  whole(): Quantity {
-    const value = this.sum();
-    if (this.at < this.tokens.length) throw this.unexpected();
+  /** An expression that `end` must follow. */
+  upTo(end: string | undefined): Quantity {
+    const value = this.operations(1);
+    if (this.tokens[this.at++] !== end) throw this.unexpected();
     return value;
   }
 
   private unexpected(): Mistake {
-    const token = this.tokens[this.at];
+    const token = this.tokens[this.at - 1];
     return new Mistake(token === undefined ? 'the expression ends too soon' : `unexpected '${token}'`);
   }
 
-  private take(...choices: string[]): string | undefined {
-    return choices.includes(this.tokens[this.at]) ? this.tokens[this.at++] : undefined;
-  }
-
-  private chain(operators: string[], operand: () => Quantity): Quantity {
-    let value = operand();
-    for (let operator = this.take(...operators); operator; operator = this.take(...operators))
-      value = apply(operator, value, operand());
-    return value;
-  }
-
-  private sum(): Quantity {
-    return this.chain(['+', '-'], () => this.chain(['*', '/', '//', '%'], () => this.signed()));
-  }
-
-  private signed(): Quantity {
-    const sign = this.take('+', '-');
-    if (sign) return sign === '-' ? -this.signed() : this.signed();
-    const base = this.atom();
-    return this.take('**') ? apply('**', base, this.signed()) : base;
-  }
-
-  private atom(): Quantity {
-    if (this.take('(')) {
-      const value = this.sum();
-      if (!this.take(')')) throw this.unexpected();
-      return value;
+  private operations(loosest: number): Quantity {
+    let value = this.operand();
+    for (;;) {
+      const operator = this.tokens[this.at];
+      const binding = BINDING.get(operator) ?? 0;
+      if (binding < loosest) return value;
+      this.at++;
+      value = apply(operator, value, this.operations(Math.min(binding + 1, POWER)));
     }
-    const token = this.tokens[this.at];
-    if (!/\d/.test(token ?? '')) throw this.unexpected();
-    this.at++;
-    return /^\d+$/.test(token) ? BigInt(token) : apply('*', Number(token), 1);
+  }
+
+  private operand(): Quantity {
+    const token = this.tokens[this.at++];
+    if (token === '(') return this.upTo(')');
+    if (token === '+') return this.operations(POWER);
+    if (token === '-') return -this.operations(POWER);
+    if (/^\d+$/.test(token)) return BigInt(token);
+    if (!/\d/.test(token)) throw this.unexpected();
+    return apply('*', Number(token), 1);
   }
 }
 
@@ -111,7 +106,7 @@ export function calculate(expression: string): string {
   try {
     if (expression.trim() === '') throw new Mistake('there is no expression');
     if (expression.length > MAX_LENGTH) throw new Mistake(`the expression is longer than ${MAX_LENGTH} characters`);
-    const value = new Parser(expression.match(TOKEN) as string[]).whole();
+    const value = new Parser(expression.match(TOKEN) as string[]).upTo(undefined);
     return typeof value === 'bigint' ? String(value) : floatText(value);
   } catch (error) {
     if (error instanceof Mistake || error instanceof RangeError) return `error: ${error.message}`;

@@ -5,7 +5,7 @@ import { mayAttach } from '../../core/agent.ts';
 import type { Fiber, Routine } from '../../core/fiber.ts';
 import type { Instructions } from '../../core/instruction.ts';
 import { Closure } from '../../core/module.ts';
-import { PartialCall } from '../../core/running.ts';
+import { callAtOnce, type Eventual, PartialCall } from '../../core/running.ts';
 import { gate } from '../../gate/gate.ts';
 import { readKey } from '../../values/access.ts';
 import { callBuiltinMethod } from '../../values/builtins/dispatch.ts';
@@ -13,7 +13,7 @@ import { Builtin } from '../../values/builtins/functions.ts';
 import { METHODS } from '../../values/builtins/methods.ts';
 import { RiskySearch } from '../../values/builtins/search.ts';
 import { Draft, joinAll } from '../../values/containers.ts';
-import type { LabelTable } from '../../values/labels/table.ts';
+import type { LabelId, LabelTable } from '../../values/labels/table.ts';
 import { contentsOf, holdsLive } from '../../values/live.ts';
 import { isLong } from '../../values/operators.ts';
 import { Callable, current, dataOf, type Labelled, liveOf, NativeObject, Wrapper } from '../../values/value.ts';
@@ -37,45 +37,54 @@ function packedFor(table: LabelTable, { params }: Closure, args: Labelled[]): La
   return draft.finish();
 }
 
-export function call(
-  fiber: Fiber,
-  callee: Labelled,
-  args: Labelled[],
-  isStage = false,
-  field?: string,
-): Labelled | Routine<Labelled> {
+function callBuiltin(fiber: Fiber, builtin: Builtin, label: LabelId, args: Labelled[]): Eventual {
   const { table } = fiber;
+  if (args.length === 0) throw new MlldError('TYPE', `@${builtin.name} needs a value to work on`);
+  if (holdsLive(table, args[0].value)) args = args.with(0, contentsOf(fiber, args[0]));
+  const value = builtin.apply(args[0].value, args[1]?.value);
+  const result = { value, label: table.join(joinAll(table, args), label) };
+  const mayHaveHandles = builtin.name === 'parse.typed' && fiber.run.records !== undefined;
+  return mayHaveHandles ? fiber.run.recordKit().withHandlesResolved(fiber, dataOf(args[1].value), result) : result;
+}
+
+function callThroughGate(
+  fiber: Fiber,
+  callee: Closure,
+  args: Labelled[],
+  label: LabelId,
+  isStage: boolean,
+): Routine<Labelled> {
+  const passage = gate(fiber, {
+    kind: 'call',
+    name: callee.publicName,
+    callee,
+    calleeLabel: label,
+    inputs: args,
+    perform(given) {
+      const packed = callee.contract?.packed;
+      const target = packed ?? callee;
+      const inputs = packed ? [packedFor(fiber.table, callee, given)] : given;
+      if (target.prototype.replies) replies().beginReplies(fiber, target);
+      if (!target.isLlm) return fiber.invoke(target, inputs, label, isStage);
+      const routine = llmCall().invokeLlm(fiber, target, inputs, label, isStage);
+      return mayAttach(fiber, target) ? sessions().attaching(fiber, target, routine) : routine;
+    },
+  });
+  return callee.isLlm ? fiber.run.spending.saving(fiber, passage) : passage;
+}
+
+const contentsOfEach = (fiber: Fiber, args: Labelled[]): Labelled[] => args.map((arg) => contentsOf(fiber, arg));
+
+export function call(fiber: Fiber, callee: Labelled, args: Labelled[], isStage = false, field?: string): Eventual {
   const target = dataOf(callee.value);
+  if (target instanceof Builtin) return callBuiltin(fiber, target, callee.label, args);
   if (target instanceof Closure) {
     const { body } = target.prototype;
-    if (body === 'model' || body === 'mcp') args = args.map((arg) => contentsOf(fiber, arg));
-    const result = fiber.context.scope.passAtOnce?.(fiber, target, args, callee.label, isStage);
-    if (result) return result;
-    const described = target;
-    const passage = gate(fiber, {
-      kind: 'call',
-      name: target.publicName,
-      callee: target,
-      calleeLabel: callee.label,
-      inputs: args,
-      perform(given) {
-        const packed = described.contract?.packed;
-        const [target, inputs] = packed ? [packed, [packedFor(table, described, given)]] : [described, given];
-        if (target.prototype.replies) replies().beginReplies(fiber, target);
-        if (!target.isLlm) return fiber.invoke(target, inputs, callee.label, isStage);
-        const routine = llmCall().invokeLlm(fiber, target, inputs, callee.label, isStage);
-        return mayAttach(fiber, target) ? sessions().attaching(fiber, target, routine) : routine;
-      },
-    });
-    return target.isLlm ? fiber.run.spending.saving(fiber, passage) : passage;
-  }
-  if (target instanceof Builtin) {
-    if (holdsLive(table, args[0]?.value)) args = args.with(0, contentsOf(fiber, args[0]));
-    if (args.length === 0) throw new MlldError('TYPE', `@${target.name} needs a value to work on`);
-    const value = target.apply(args[0].value, args[1]?.value);
-    const result = { value, label: table.join(joinAll(table, args), callee.label) };
-    const mayHaveHandles = target.name === 'parse.typed' && fiber.run.records !== undefined;
-    return mayHaveHandles ? fiber.run.recordKit().withHandlesResolved(fiber, dataOf(args[1].value), result) : result;
+    const inputs = body === 'model' || body === 'mcp' ? contentsOfEach(fiber, args) : args;
+    return (
+      callAtOnce(fiber, target, inputs, callee.label, isStage) ??
+      callThroughGate(fiber, target, inputs, callee.label, isStage)
+    );
   }
   if (target instanceof PartialCall) {
     return call(fiber, { value: target.callee, label: callee.label }, [...target.args, ...args], isStage);
@@ -99,36 +108,43 @@ function* construct(fiber: Fiber, callee: Labelled, args: Labelled[]): Routine<L
   return { value: new PartialCall(target, args), label: fiber.table.join(joinAll(fiber.table, args), callee.label) };
 }
 
+function callMethod(fiber: Fiber, given: Labelled, name: string, args: Labelled[]): Eventual {
+  const written = liveOf(given.value)?.callMethod(fiber, name, args, fiber.table.whole(given.label));
+  if (written) return written;
+  const receiver = name === 'isDefined' ? given : current(fiber, given, METHODS.get(name)?.any !== undefined);
+  const data = dataOf(receiver.value);
+  const isBuiltin = METHODS.has(name);
+  if (data instanceof NativeObject && !METHODS.get(name)?.any)
+    return native().useNative(fiber, 'call', receiver, args, name);
+  const members = data instanceof Callable ? data.members : data;
+  const isOwn =
+    isDict(members) &&
+    Object.hasOwn(members, name) &&
+    (!isBuiltin || members[name] instanceof Callable || isCollection(members));
+  const isNamespace = receiver.value instanceof Wrapper && receiver.value.origin?.missing !== undefined;
+  if (isOwn || (isNamespace && !isBuiltin))
+    return call(fiber, readByKey(readKey(fiber.table, receiver, name), name), args, false, name);
+  if (!isBuiltin && isCollection(data)) throw unknownTool(receiver, name);
+  try {
+    const read = args.map((arg) => current(fiber, arg, true));
+    const result = callBuiltinMethod(fiber.table, receiver, name, read);
+    return name === 'sum' && Array.isArray(data) && data.some(isLong) ? rounded(fiber, result.label, result) : result;
+  } catch (thrown) {
+    if (!(thrown instanceof RiskySearch)) throw thrown;
+    return searchWithCare(fiber, thrown.search, fiber.table.join(receiver.label, joinAll(fiber.table, args)));
+  }
+}
+
 export const calls = {
   Call: call,
   Stage: (fiber, callee, args) => call(fiber, callee, args, true),
   Force: (fiber, value) => (typeOf(value.value) === 'executable' ? call(fiber, value, []) : value),
   New: construct,
 
-  Method(fiber, given, name, args) {
-    const written = liveOf(given.value)?.callMethod(fiber, name, args, fiber.table.whole(given.label));
-    if (written) return written;
-    const receiver = name === 'isDefined' ? given : current(fiber, given, METHODS.get(name)?.any !== undefined);
-    const data = dataOf(receiver.value);
-    const isBuiltin = METHODS.has(name);
-    if (data instanceof NativeObject && !METHODS.get(name)?.any)
-      return native().useNative(fiber, 'call', receiver, args, name);
-    const members = data instanceof Callable ? data.members : data;
-    const isOwn =
-      isDict(members) &&
-      Object.hasOwn(members, name) &&
-      (!isBuiltin || members[name] instanceof Callable || isCollection(members));
-    const isNamespace = receiver.value instanceof Wrapper && receiver.value.origin?.missing !== undefined;
-    if (isOwn || (isNamespace && !isBuiltin))
-      return call(fiber, readByKey(readKey(fiber.table, receiver, name), name), args, false, name);
-    if (!isBuiltin && isCollection(data)) throw unknownTool(receiver, name);
-    try {
-      const read = args.map((arg) => current(fiber, arg, true));
-      const result = callBuiltinMethod(fiber.table, receiver, name, read);
-      return name === 'sum' && Array.isArray(data) && data.some(isLong) ? rounded(fiber, result.label, result) : result;
-    } catch (thrown) {
-      if (!(thrown instanceof RiskySearch)) throw thrown;
-      return searchWithCare(fiber, thrown.search, fiber.table.join(receiver.label, joinAll(fiber.table, args)));
-    }
+  Method(fiber, receiver, name, args) {
+    const member = receiver.value instanceof Builtin && receiver.value.members?.[name];
+    return member instanceof Builtin
+      ? callBuiltin(fiber, member, receiver.label, args)
+      : callMethod(fiber, receiver, name, args);
   },
 } satisfies Instructions;

@@ -8,7 +8,6 @@ import { type Context, Iteration, Loop } from '../../core/context.ts';
 import type { Fiber, Routine } from '../../core/fiber.ts';
 import type { Frame } from '../../core/frame.ts';
 import type { Instructions } from '../../core/instruction.ts';
-import type { Pipeline } from '../../core/pipeline.ts';
 import { surfaceLabel, uniformLabel } from '../../values/containers.ts';
 import { toMilliseconds, toNumber } from '../../values/operators.ts';
 import { compactJson, displayOf, parseIfContainer } from '../../values/text.ts';
@@ -82,11 +81,6 @@ export const control = {
   // The interpreter runs these two itself, unless there are hooks on loops.
   ForNext: (fiber, register, body) => nextItem(fiber, fiber.frame, fiber.get(register).value as Iteration, body),
   LoopNext: (fiber, register, body) => nextPass(fiber, fiber.frame, fiber.get(register).value as Loop, body),
-
-  Retry(fiber, register, hint) {
-    (fiber.get(register).value as Pipeline).retry(hint);
-    return undefined;
-  },
 
   Sleep: (fiber, { value }) => fiber.ask({ kind: 'sleep', milliseconds: toMilliseconds(value, 'The pace') }),
 

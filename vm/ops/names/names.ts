@@ -6,7 +6,7 @@ import { onFirstUse } from '../../base/libraries.ts';
 import { parseExactly } from '../../base/long-integer.ts';
 import { AUTHORITY_BUILTINS, Miss } from '../../bytecode/operands.ts';
 import { grantsOf } from '../../core/agent.ts';
-import { Iteration } from '../../core/context.ts';
+import { type Context, Iteration } from '../../core/context.ts';
 import { declare, entering } from '../../core/entering.ts';
 import type { Fiber, Routine } from '../../core/fiber.ts';
 import type { Instructions, Result } from '../../core/instruction.ts';
@@ -142,8 +142,14 @@ const CONTEXT_DEFAULTS: Readonly<Dict> = {
 export function contextMeta(fiber: Fiber, key: string): Labelled {
   if (key === 'errors') return fiber.errors;
   if (key === 'importing') return unlabelled(fiber.module.isImported && fiber.frame.closure.isTopLevel);
-  const datum = fiber.context.nearest((context) => context.metaOf(fiber.table, key));
-  if (datum) return datum;
+  for (let context: Context | undefined = fiber.context; context; context = context.parent) {
+    const datum = context.metaOf(fiber.table, key);
+    if (datum) return datum;
+  }
+  return metaOfRun(fiber, key);
+}
+
+function metaOfRun(fiber: Fiber, key: string): Labelled {
   if (key === 'usage') return fiber.run.spending.view;
   if (key === 'handles') return fiber.run.records ? fiber.run.recordKit().rowsShown(fiber) : unlabelled([]);
   if (key === 'profile') return unlabelled(fiber.run.profile);
@@ -169,7 +175,9 @@ function undefinedGlobal(fiber: Fiber, cell: Cell, miss: number): Result {
   if (ambient) return ambient;
   const isProvided = miss !== Miss.AbsentOrBuiltin || fiber.run.records;
   const builtin =
-    miss === Miss.Absent ? undefined : (BUILTINS.get(cell.name) ?? (isProvided && PROVIDED.get(cell.name)?.(fiber)));
+    miss === Miss.Absent
+      ? undefined
+      : ((cell.builtin = BUILTINS.get(cell.name)) ?? (isProvided && PROVIDED.get(cell.name)?.(fiber)));
   if (builtin || miss === Miss.Absent || miss === Miss.AbsentOrBuiltin) return unlabelled(builtin);
   throw notFound(fiber, cell.name, miss);
 }
@@ -184,6 +192,7 @@ export function bind(cell: Cell, { value, label }: Labelled): undefined {
   if (value instanceof Live && value.isReadByName) cell.live = value;
   else cell.value = value ?? null;
   cell.label = label;
+  cell.builtin = undefined;
 }
 
 function* defineThroughGate(fiber: Fiber, cell: Cell, input: Labelled): Routine<undefined> {

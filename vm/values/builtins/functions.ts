@@ -34,7 +34,7 @@ function parsed(data: Data): Value {
 type Parse = (text: string, what: string) => Data;
 
 function parseInput(input: Value, format: string, parse: Parse): Data {
-  const file = describeSource(input);
+  const file = typeof input === 'object' && describeSource(input);
   return parse(textOf(input), `${format} parsing failed${file ? ` in ${file}` : ''}`);
 }
 
