@@ -11,7 +11,7 @@ import type { Scope } from './scope.ts';
 /** The options of every enclosing `with`, the innermost winning. */
 export type Options = Readonly<Record<string, Labelled | undefined>>;
 
-const NO_OPTIONS: Options = {};
+export const NO_OPTIONS: Options = {};
 
 /** These are for the operation that they are written on: not for its arguments, or for what watches it. */
 export const withoutProvisions = (options: Options, outer = NO_OPTIONS): Options => ({

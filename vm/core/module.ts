@@ -117,6 +117,8 @@ export class Closure extends Callable {
   frameless: Frameless | null | undefined = undefined;
   /** The last call of it that the gate had no interest in. The same call need not ask again. */
   cleared = NOT_CLEARED;
+  /** The last scope that was found to watch it, whatever its arguments. */
+  watchedIn: Scope | undefined = undefined;
   /** Copied from the module and the prototype, which saves a step each on every call and return. */
   readonly code: Int32Array;
   readonly constants: Value[];

@@ -282,6 +282,7 @@ export const STEPS: Steps = {
     if (!isFrameless) needFrame();
     const { scope } = fiber.context;
     if ((scope.watches & constant(Kind.call)) !== 0) {
+      if (callee.watchedIn === scope) return inFull();
       const { cleared } = callee;
       let isCleared = cleared.scope === scope && cleared.labels.length === args.length;
       for (const [index, argument] of args.entries()) isCleared &&= cleared.labels[index] === argument.label;

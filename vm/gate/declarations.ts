@@ -24,7 +24,7 @@ import { PolicyValue } from './policy/policy.ts';
 import { Setting } from './policy/setting.ts';
 import { printAside } from './printing.ts';
 import { SecurityScope } from './scope.ts';
-import { Verdict } from './verdict.ts';
+import { PLAIN_ALLOW, Verdict } from './verdict.ts';
 
 /** The name of a policy that is given to one call or box. */
 const CALL_POLICY = 'with';
@@ -152,10 +152,11 @@ export const security = {
     return undefined;
   },
 
-  Verdict: (_, action, value, options) => ({
-    value: new Verdict(action, value, dataOf(options.value), options.label),
-    label: value.label,
-  }),
+  Verdict(_, action, { value, label }, options) {
+    const isBare = value === undefined && label === 0 && options.value === null && options.label === 0;
+    if (isBare && action === 'allow') return PLAIN_ALLOW;
+    return { value: new Verdict(action, { value, label }, dataOf(options.value), options.label), label };
+  },
 
   *Relabel(fiber, subject, change: LabelChange) {
     const { closure } = fiber.frame;

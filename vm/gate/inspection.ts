@@ -2,7 +2,7 @@
 
 import { type Data, type Dict, isDict } from '../base/data.ts';
 import type { LabelChange } from '../bytecode/operands.ts';
-import { Context, type Holder } from '../core/context.ts';
+import { Context, type Holder, NO_OPTIONS, type Options } from '../core/context.ts';
 import type { Fiber, Routine } from '../core/fiber.ts';
 import { arrayOf, joinAll, objectOf } from '../values/containers.ts';
 import type { LabelId, LabelTable } from '../values/labels/table.ts';
@@ -73,8 +73,8 @@ export function guardView(
 class InputOfWatcher implements Holder {
   constructor(
     private readonly table: LabelTable,
-    private made: Labelled | undefined,
-    private readonly inputs: Labelled[],
+    public made: Labelled | undefined,
+    public inputs: Labelled[],
   ) {}
 
   get whole(): Labelled {
@@ -90,6 +90,10 @@ class InputOfWatcher implements Holder {
   }
 }
 
+/** The operation's input, credentials and streaming are not for what watches it. */
+const forWatcher = (options: Options): Options =>
+  options === NO_OPTIONS ? options : { timeout: options.timeout, calledByAgent: options.calledByAgent };
+
 /** The context of one run of a guard or a hook. */
 export class Inspection extends Context {
   declare holder: InputOfWatcher;
@@ -102,16 +106,27 @@ export class Inspection extends Context {
 
   /** `subject` is the value whose label fired it. Without one, it fired for the operation as a whole. */
   constructor(
-    readonly watcher: Watcher,
-    readonly phase: Phase,
+    public watcher: Watcher,
+    public phase: Phase,
     readonly operation: Inspected,
-    private readonly subject: Labelled | undefined,
+    private subject: Labelled | undefined,
   ) {
     super(operation.fiber.context);
-    const { timeout, calledByAgent } = this.options;
-    // The operation's input, credentials and streaming are not for what watches it.
-    this.options = { timeout, calledByAgent };
+    this.options = forWatcher(this.options);
     this.holder = new InputOfWatcher(operation.fiber.table, subject, operation.inputs);
+  }
+
+  /** Makes it that of another run, for the same function in the same scope. Nothing may have kept it. */
+  reopen(watcher: Watcher, phase: Phase, subject: Labelled | undefined): void {
+    const { scope, holder, operation } = this;
+    this.inherit(operation.fiber.context);
+    this.scope = scope;
+    this.holder = holder;
+    this.options = forWatcher(this.options);
+    this.watcher = watcher;
+    this.phase = phase;
+    this.subject = holder.made = subject;
+    holder.inputs = operation.inputs;
   }
 
   override metaOf(table: LabelTable, key: string): Labelled | undefined {
@@ -148,9 +163,11 @@ export class Inspection extends Context {
   }
 
   override metaFieldOf(_table: LabelTable, key: string, field: string): Labelled | undefined {
+    if (key !== 'args') return undefined;
     const { params, inputs } = this.operation;
-    const input = key === 'args' ? inputs[params.lastIndexOf(field)] : undefined;
-    return input?.value === undefined ? undefined : input;
+    for (let at = params.length - 1; at >= 0; at--)
+      if (params[at] === field) return inputs[at]?.value === undefined ? undefined : inputs[at];
+    return undefined;
   }
 
   private get guardedLabel(): number {

@@ -6,6 +6,7 @@ import { type Description, PROSE } from './description.ts';
 import { asksForProof, derivedLabels, flowObjections, targetsOf } from './policy/flow.ts';
 import { covers } from './policy/fragment.ts';
 import type { Objection, Policy } from './policy/policy.ts';
+import type { Shortcut } from './shortcut.ts';
 
 /** A guard or a hook. */
 export interface Watcher extends GuardSpec {
@@ -54,6 +55,7 @@ export class Plan {
   readonly isOrdinary: boolean;
   /** The operation can be left alone if the labels of its inputs are quiet too. */
   readonly isQuiet: boolean;
+  shortcut: Shortcut | undefined = undefined;
   /** The targets of each program of a command apart, so that an exception for one does not cover the rest. */
   private readonly parts: string[][];
   private readonly others: readonly Watcher[];

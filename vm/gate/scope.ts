@@ -67,6 +67,7 @@ export class SecurityScope implements Scope, Declarations {
 
   ignores(fiber: Fiber, callee: Closure, args: Labelled[]): boolean {
     const plan = this.planOfCall(fiber, callee);
+    if (!plan.isQuiet) callee.watchedIn = this;
     if (!plan.isQuiet || args.length > callee.arity || !plan.about(joinAll(fiber.table, args)).isUnopposed)
       return false;
     const labels = args.map(({ label }) => label);
@@ -78,7 +79,8 @@ export class SecurityScope implements Scope, Declarations {
   passAtOnce(fiber: Fiber, callee: Closure, args: Labelled[], label: LabelId, isStage: boolean): Labelled | undefined {
     const plan = this.planOfCall(fiber, callee);
     if (!plan.isOrdinary || callee.arity !== args.length) return undefined;
-    return shortcut().takeShortcut(fiber, this, plan, callee, args, label, isStage);
+    plan.shortcut ??= new (shortcut().Shortcut)(fiber, this, plan, callee);
+    return plan.shortcut.take(fiber, args, label, isStage);
   }
 
   pass(fiber: Fiber, operation: Operation): Routine<Labelled> {

@@ -1,6 +1,6 @@
 import { getKey, isDict, Opaque } from '../base/data.ts';
 import type { LabelChange } from '../bytecode/operands.ts';
-import { type Labelled, Signal, type Value } from '../values/value.ts';
+import { type Labelled, Signal, unlabelled, type Value } from '../values/value.ts';
 import { Setting } from './policy/setting.ts';
 
 /** What a guard decides. */
@@ -42,6 +42,8 @@ export class Verdict extends Opaque {
     return value === null || value === undefined ? undefined : new Verdict('allow', result);
   }
 }
+
+export const PLAIN_ALLOW = unlabelled(new Verdict('allow', unlabelled(undefined)));
 
 /** It lets the operation by as it is, or abstains. */
 export const isPlainAllow = (verdict: Verdict | undefined): boolean =>

@@ -1,7 +1,7 @@
 // The second tier: hot bytecode, compiled to JavaScript. docs/architecture.md describes it.
 import { MAX_COMPILED_LIST } from '../../base/limits.ts';
 import type { LabelId, LabelTable } from '../../values/labels/table.ts';
-import { type Labelled, Signal, type Value } from '../../values/value.ts';
+import { type Labelled, Signal, unlabelled, type Value } from '../../values/value.ts';
 import type { Fiber } from '../fiber.ts';
 import type { Implementation, Result } from '../instruction.ts';
 import type { Closure, Module } from '../module.ts';
@@ -95,6 +95,19 @@ export function framelessOf(fiber: Fiber, closure: Closure): Frameless | null {
   return (closure.frameless = code ?? null);
 }
 
+const ABSENT = unlabelled(undefined);
+const EMPTY = unlabelled('');
+
+function halves(args: Labelled[], count: number, absent: Labelled): Value[] {
+  const given = new Array<Value>(2 * count);
+  for (let index = 0; index < count; index++) {
+    const { value, label } = index < args.length ? args[index] : absent;
+    given[2 * index] = value;
+    given[2 * index + 1] = label;
+  }
+  return given;
+}
+
 /** Gives undefined if it leaves. The caller must then undo what it has done to the fiber. */
 export function callFrameless(
   fiber: Fiber,
@@ -105,12 +118,14 @@ export function callFrameless(
 ): Labelled | undefined {
   const code = framelessOf(fiber, callee);
   if (code === null || callee.running >= callee.maxDepth) return undefined;
-  const given: Value[] = [];
-  for (let index = 0; index < callee.arity; index++) {
-    if (index < args.length) given.push(args[index].value, args[index].label);
-    else given.push(isStage ? '' : undefined, 0);
-  }
-  const value = code(fiber, 0, callee, fiber.conditions, label, isStage, ...given);
+  const absent = isStage ? EMPTY : ABSENT;
+  const first = args.length > 0 ? args[0] : absent;
+  const second = args.length > 1 ? args[1] : absent;
+  const { conditions } = fiber;
+  const value =
+    callee.arity <= 2
+      ? code(fiber, 0, callee, conditions, label, isStage, first.value, first.label, second.value, second.label)
+      : code(fiber, 0, callee, conditions, label, isStage, ...halves(args, callee.arity, absent));
   if (fiber.unframed === undefined) return { value, label: fiber.resultLabel };
   fiber.unframed = undefined;
   return undefined;
