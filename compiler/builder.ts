@@ -12,13 +12,18 @@ import type {
   Source,
 } from '../vm/bytecode/chunk.ts';
 import type { Dialect } from '../vm/bytecode/dialects.ts';
-import { Op } from '../vm/bytecode/layout.ts';
-import { OPCODES, type OpName } from '../vm/bytecode/opcodes.ts';
+import { OPERANDS, Op } from '../vm/bytecode/layout.ts';
+import type { OPCODES, OpName } from '../vm/bytecode/opcodes.ts';
 import { noteUses, soleReads } from './notes.ts';
 import { optimise } from './peephole.ts';
 
 /** A place in the code that jumps can name before it is known. */
 export class Label {
+  /** Tells it from an instruction. */
+  readonly name = undefined;
+  readonly isRemoved = false;
+  /** Its place among its function's items, and then in the code. */
+  index = -1;
   pc = -1;
 }
 
@@ -46,6 +51,8 @@ export interface Instruction {
   note?: Note;
 }
 
+export type Item = Instruction | Label;
+
 export type LabelledHandler = Omit<Handler, 'start' | 'end' | 'target'> & { start: Label; end: Label; target: Label };
 
 export type Signature = Pick<
@@ -68,8 +75,13 @@ export type Signature = Pick<
   | 'at'
 >;
 
+interface Jump {
+  at: number;
+  label: Label;
+}
+
 export class FunctionBuilder {
-  readonly items: (Instruction | Label)[] = [];
+  readonly items: Item[] = [];
   readonly handlers: LabelledHandler[] = [];
   readonly remarks: { start: Label; end: Label; text: string }[] = [];
   /** Registers are a stack: [0, top) are in use. */
@@ -90,7 +102,7 @@ export class FunctionBuilder {
   }
 
   emit<Name extends OpName>(at: number, name: Name, operands: OperandsOf<Name>): Instruction {
-    const instruction = { name, operands, at, isRemoved: false };
+    const instruction = { name, operands, at, isRemoved: false, note: undefined };
     this.items.push(instruction);
     return instruction;
   }
@@ -165,34 +177,45 @@ export class ChunkBuilder {
     };
   }
 
-  private assemble(builder: FunctionBuilder, code: number[], positions: number[]): Prototype {
-    const entry = code.length;
-    const jumps: [at: number, label: Label][] = [];
-    let notes: Prototype['notes'];
-    const kept = builder.items.filter((item) => item instanceof Label || !item.isRemoved);
-    const items = this.optimises ? optimise(kept, builder.handlers) : kept;
-    noteUses(items);
-    for (const item of items) {
-      if (item instanceof Label) {
-        item.pc = code.length;
-        continue;
-      }
-      if (positions.at(-1) !== item.at) positions.push(code.length, item.at);
-      if (item.note) (notes ??= {})[code.length] = item.note;
-      code.push(Op[item.name]);
-      const kinds = OPCODES[item.name].operands;
-      for (let index = 0; index < kinds.length; index++) {
-        const kind = kinds[index];
-        const operand = item.operands[index];
-        if (kind === 'target') jumps.push([code.push(0) - 1, operand as Label]);
-        else if (kind === 'name' || kind === 'spec') code.push(~this.constant(operand as Constant));
-        else if (kind !== 'srcs') code.push(operand as number);
-        else for (const each of [(operand as Operand[]).length, ...(operand as Operand[])]) code.push(each);
+  /** Adds to `jumps` each word that has yet to be given its label's place. */
+  private write({ name, operands }: Instruction, code: number[], jumps: Jump[]): void {
+    const op = Op[name];
+    const kinds = OPERANDS[op];
+    code.push(op);
+    for (let index = 0; index < kinds.length; index++) {
+      const kind = kinds[index];
+      const operand = operands[index];
+      if (kind === 'target') jumps.push({ at: code.push(0) - 1, label: operand as Label });
+      else if (kind === 'name' || kind === 'spec') code.push(~this.constant(operand as Constant));
+      else if (kind !== 'srcs') code.push(operand as number);
+      else {
+        const list = operand as Operand[];
+        code.push(list.length);
+        for (let at = 0; at < list.length; at++) code.push(list[at]);
       }
     }
-    for (const [at, label] of jumps) code[at] = label.pc;
-    const handlers = builder.handlers.map(({ start, end, target, ...rest }) => ({
-      ...rest,
+  }
+
+  private assemble(builder: FunctionBuilder, code: number[], positions: number[]): Prototype {
+    const entry = code.length;
+    const jumps: Jump[] = [];
+    let notes: Prototype['notes'];
+    const kept = builder.items.filter((item) => !item.isRemoved);
+    const items = this.optimises ? optimise(kept, builder.handlers) : kept;
+    noteUses(items);
+    items.forEach((item) => {
+      if (item.name === undefined) item.pc = code.length;
+      else {
+        if (positions.at(-1) !== item.at) positions.push(code.length, item.at);
+        if (item.note) (notes ??= {})[code.length] = item.note;
+        this.write(item, code, jumps);
+      }
+    });
+    for (const { at, label } of jumps) code[at] = label.pc;
+    const handlers = builder.handlers.map(({ catches, register, contexts, start, end, target }) => ({
+      catches,
+      register,
+      contexts,
       start: start.pc,
       end: end.pc,
       target: target.pc,

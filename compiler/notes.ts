@@ -2,11 +2,10 @@
 import type { Use } from '../vm/bytecode/chunk.ts';
 import type { OpName } from '../vm/bytecode/opcodes.ts';
 import { PrintStyle } from '../vm/bytecode/operands.ts';
-import type { Instruction, Label } from './builder.ts';
+import type { Item, Label } from './builder.ts';
+import { numberLabels } from './peephole.ts';
 
-type Item = Instruction | Label;
-
-const MAY_STREAM: readonly OpName[] = ['Call', 'Stage', 'Force', 'Method', 'Command', 'Code', 'Deadline'];
+const MAY_STREAM = new Set<OpName>(['Call', 'Stage', 'Force', 'Method', 'Command', 'Code', 'Deadline']);
 
 /** The instructions that leave every value as it is. */
 const INERT: readonly OpName[] = ['Close', 'Choose', 'Leave', 'StageClose'];
@@ -15,35 +14,39 @@ const INERT: readonly OpName[] = ['Close', 'Choose', 'Leave', 'StageClose'];
 const SELF_CONTAINED = `Move Share Undefined Regex Compare Match Not Coalesce Concat Jump JumpIf JumpUnless JumpCompare
   JumpIfPresent Enter Choose Leave Array Field Index Has Method Verdict Return`.split(/\s+/);
 
+function useOf(items: Item[], register: unknown, from: number): Use | undefined {
+  for (let index = from; index < items.length; index++) {
+    const item = items[index];
+    if (item.name === undefined) continue;
+    const { 0: first, 1: second, 2: third } = item.operands;
+    if (item.name === 'Return' && first === register) return 'return';
+    if (item.name === 'Define' && second === register) return third as string[];
+    if (item.name === 'Print' && second === register) return third === PrintStyle.Log ? 'log' : 'show';
+    if (item.name === 'Move' && second === register) register = first;
+    else if (item.name === 'Jump' && (first as Label).index > index) index = (first as Label).index;
+    else if (!INERT.includes(item.name)) break;
+  }
+  return undefined;
+}
+
 /** Notes what becomes of each result that could be streamed. */
 export function noteUses(items: Item[]): void {
-  const indexOf = new Map<unknown, number>();
-  for (const [index, item] of items.entries()) if (!('name' in item)) indexOf.set(item, index);
-  const useOf = (register: unknown, from: number): Use | undefined => {
-    for (let index = from; index < items.length; index++) {
-      const item = items[index];
-      if (!('name' in item)) continue;
-      const [first, second, third] = item.operands;
-      if (item.name === 'Return' && first === register) return 'return';
-      if (item.name === 'Define' && second === register) return third as string[];
-      if (item.name === 'Print' && second === register) return third === PrintStyle.Log ? 'log' : 'show';
-      if (item.name === 'Move' && second === register) register = first;
-      else if (item.name === 'Jump' && Number(indexOf.get(first)) > index) index = Number(indexOf.get(first));
-      else if (!INERT.includes(item.name)) break;
-    }
-    return undefined;
-  };
-  for (const [index, item] of items.entries()) {
-    if (!('name' in item) || !MAY_STREAM.includes(item.name)) continue;
-    const use = useOf(item.operands[0], item.name === 'Deadline' ? Number(indexOf.get(item.operands[2])) : index + 1);
+  numberLabels(items);
+  items.forEach((item, index) => {
+    if (item.name === undefined || !MAY_STREAM.has(item.name)) return;
+    const use = useOf(
+      items,
+      item.operands[0],
+      item.name === 'Deadline' ? (item.operands[2] as Label).index : index + 1,
+    );
     if (use) item.note = { ...item.note, use };
-  }
+  });
 }
 
 /** The keys of `@mx` that it reads, unless it also reads a value, a variable or a function. */
 export function soleReads(items: Item[], constants: unknown[]): string[] | undefined {
   const keys = items.flatMap((item) => {
-    if (!('name' in item) || SELF_CONTAINED.includes(item.name)) return [];
+    if (item.name === undefined || SELF_CONTAINED.includes(item.name)) return [];
     return [item.name === 'Context' && constants[~Number(item.operands[1])]];
   });
   return keys.every((key) => typeof key === 'string') ? keys : undefined;

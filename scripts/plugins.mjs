@@ -5,6 +5,7 @@ import { createRequire } from 'node:module';
 import { basename, dirname, join } from 'node:path';
 import { build } from 'rolldown';
 import { parseSync } from 'rolldown/utils';
+import { tableOf } from './lalr.mjs';
 import { childrenOf, INTERPRETER, stepsPlugin } from './steps.mjs';
 
 const require = createRequire(import.meta.url);
@@ -33,7 +34,7 @@ export function patch(file, pattern, replacement) {
   };
 }
 
-/** Compiles a nearley grammar. Its quoted symbols match a token's type. */
+/** Compiles a nearley grammar, whose quoted symbols match a token's type, and adds a table for the names in its `@starts`. */
 export const grammarPlugin = {
   name: 'nearley',
   transform: {
@@ -45,7 +46,9 @@ export const grammarPlugin = {
       );
       const compiled = require('nearley/lib/compile.js')(parser.feed(`${source}\n`).results[0], {});
       const code = require('nearley/lib/generate.js').esmodule(compiled, 'grammar');
-      return { code: rewritten(id, code, '{"literal":', '{"type":'), moduleType: 'js', map: null };
+      const starts = compiled.config.starts.split('_');
+      const table = `export const STARTS = ${JSON.stringify(starts)}, ROWS = ${JSON.stringify(tableOf(compiled.rules, starts))};`;
+      return { code: `${rewritten(id, code, '{"literal":', '{"type":')}\n${table}`, moduleType: 'js', map: null };
     },
   },
 };

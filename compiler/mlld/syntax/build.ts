@@ -150,7 +150,7 @@ export function withOptions(value: Node, object: Node<'object'> | null): Node {
 export const streamed = (place: Place, value: Node): Node =>
   node('with', place, { value, options: [{ key: literal(place, 'stream'), value: literal(place, true) }] });
 
-export function write(token: Token, value: Node | null, [target, format]: [Node, Token | null]): Node {
+export function write(token: Token, value: Node | null, target: Node, format?: Token | null): Node {
   const fields = { value: value ?? undefined, target, format: format?.value as string | undefined };
   return node('output', token, { ...fields, isAppend: token.type === 'append' });
 }

@@ -2,6 +2,7 @@
 #
 # Capitals are classes of tokens. NODE is anything scanned whole: a literal, a template, a load, a raw block.
 # BLOCK, ARMS, INDEX and STAGES are the meanings of `[`, and ARGS and CAP of `(`. END closes the action of an arrow.
+# Some rules are spelled out, and not written with `:?`, so that the next token is enough to choose between them.
 # Lists are left-recursive and linked; `listed` turns one into an array once its closing mark is seen.
 
 @{%
@@ -11,8 +12,9 @@ const { first, link, listed } = build;
 const second = ([, value]) => value;
 %}
 
-# Naming a lexer makes nearley match whole tokens. derivation.ts supplies the real one.
+# Naming a lexer makes nearley match whole tokens. earley.ts supplies the real one.
 @lexer undefined
+@starts Statement_Value_TemplateSuffix_Braces
 
 Statement ->
     Value                                      {% first %}
@@ -32,8 +34,9 @@ Statement ->
   | "needs" Object                             {% ([t, value]) => node('needs', t, { value }) %}
   | "show" Value                               {% ([t, value]) => node('show', t, { value }) %}
   | "log" Value:?                              {% ([t, value]) => node('show', t, { value: value ?? literal(t, ''), isLog: true }) %}
-  | Write Value:? "to" Target                  {% ([t, value, , target]) => build.write(t, value, target) %}
-  | Write Postfix:? "NODE"                     {% ([t, value, path]) => build.write(t, value, [path.value]) %}
+  | Write Value:? "to" Postfix Format:?        {% ([t, value, , target, format]) => build.write(t, value, target, format) %}
+  | Write Postfix "NODE"                       {% ([t, value, path]) => build.write(t, value, path.value) %}
+  | Write "NODE"                               {% ([t, path]) => build.write(t, null, path.value) %}
   | "RETURN" Value:?                           {% ([t, value]) => node('return', t, { value: value ?? undefined }) %}
   | "REPLY" Value                              {% ([t, value]) => node('reply', t, { value, returns: t.value }) %}
   | "bail" Value:?                             {% ([t, value]) => node('bail', t, { value: value ?? undefined }) %}
@@ -44,7 +47,7 @@ Statement ->
 Write  -> "output" {% first %} | "append" {% first %}
 Signal -> "done" {% first %} | "continue" {% first %} | "retry" {% first %}
 Options -> "with" Object {% second %}
-Target -> Postfix ("as" "WORD" {% second %}):?
+Format -> "as" "WORD" {% second %}
 
 Labels ->
     null                                       {% () => [] %}
@@ -74,11 +77,13 @@ Security ->
   | "sign" "VAR" ("WORD" "NODE" {% second %}):? ("with" "WORD"):?
                                                {% ([t, name, by]) => node('sign', t, { name: name.value, by: by?.value }) %}
   | "verify" "VAR"                             {% ([t, name]) => node('sign', t, { name: name.value, isVerify: true }) %}
-  | ("file" | "files") Postfix "=" Value       {% ([[t], target, , value]) => node('file', t, { form: t.type, target, value }) %}
+  | "file" Postfix "=" Value                   {% ([t, target, , value]) => node('file', t, { form: 'file', target, value }) %}
+  | "files" Postfix "=" Value                  {% ([t, target, , value]) => node('file', t, { form: 'files', target, value }) %}
   | "files" Postfix "=" "git" Postfix GitOption:*
                                                {% ([t, target, , , url, options]) => build.gitFiles(t, target, url, options) %}
-  | "RETURN":? Decision Value:?                {% ([, t, value]) => build.verdict(t, value) %}
-  | "RETURN":? "allow" Options                 {% ([, t, options]) => node('verdict', t, { action: 'allow', options }) %}
+  | Returning Decision Value:?                 {% ([, t, value]) => build.verdict(t, value) %}
+  | Returning "allow" Options                  {% ([, t, options]) => node('verdict', t, { action: 'allow', options }) %}
+Returning -> "RETURN":?
 Decision -> "allow" {% first %} | "deny" {% first %} | "resume" {% first %} | "env" {% first %}
 GitOption -> "WORD" ":" ("NODE" | "WORD" | "VAR")  {% ([key, , [value]]) => build.gitOption(key, value) %}
 
@@ -131,8 +136,8 @@ Stage ->
   | While                                      {% first %}
   | "stream" Postfix                           {% ([t, value]) => build.streamed(t, value) %}
   | ("show" | "log") Postfix:?                 {% ([[t], value]) => node('show', t, { value: value ?? undefined, isLog: t.type === 'log' }) %}
-  | Write Postfix:? "to" Target                {% ([t, value, , target]) => build.write(t, value, target) %}
-  | Write "NODE"                               {% ([t, path]) => build.write(t, null, [path.value]) %}
+  | Write Postfix:? "to" Postfix Format:?      {% ([t, value, , target, format]) => build.write(t, value, target, format) %}
+  | Write "NODE"                               {% ([t, path]) => build.write(t, null, path.value) %}
 While -> "while" Arguments Postfix             {% ([t, args, value]) => node('while', t, { args, value }) %}
 StageList -> "STAGES" (StageItems ",":? {% first %}):? "]"  {% ([, list]) => listed(list) %}
 StageItems -> StageItem {% link %} | StageItems "," StageItem {% link %}
@@ -188,7 +193,9 @@ Primary ->
   | Block                                      {% first %}
   | "when" Expression:? Arms                   {% ([t, subject, arms]) => node('when', t, { subject: subject ?? undefined, arms }) %}
   | "when" Expression Action                   {% ([t, pattern, action]) => node('when', t, { arms: [{ pattern, action }], isInline: true }) %}
-  | "box" Postfix:? Options:? Block            {% ([t, config, changes, body]) => node('box', t, { config: config ?? undefined, changes: changes ?? undefined, body }) %}
+  | "box" Postfix Options:? Block              {% ([t, config, changes, body]) => node('box', t, { config, changes: changes ?? undefined, body }) %}
+  | "box" Options Block                        {% ([t, changes, body]) => node('box', t, { changes, body }) %}
+  | "box" Block                                {% ([t, body]) => node('box', t, { body }) %}
   | For ForBody                                {% ([head, body]) => build.loopOf({ ...head, ...body }) %}
   | "loop" Arguments:? ("until" Expression {% second %}):? Block
                                                {% ([t, args, until, body]) => node('loop', t, { args: args ?? [], until: until ?? undefined, body }) %}
@@ -196,9 +203,10 @@ Primary ->
 Object -> "{" (Entries ",":? {% first %}):? "}"  {% ([t, list]) => node('object', t, { entries: listed(list) }) %}
 Entries -> Entry {% link %} | Entries "," Entry {% link %}
 Entry ->
-    Key "OPTIONAL":? ":" Value                 {% ([key, mark, , value]) => ({ key, value, isOptional: mark !== null }) %}
+    Key ":" Value                              {% ([key, , value]) => ({ key, value, isOptional: false }) %}
+  | Key "OPTIONAL" ":" Value                   {% ([key, , , value]) => ({ key, value, isOptional: true }) %}
   | Key ":" "template" "NODE"                  {% ([key, , t, path]) => ({ key, value: node('load', t, { path: path.value, inTemplate: false }) }) %}
-  | "WORD" ":" StageList                       {% ([t, , stages]) => ({ key: literal(t, t.value), value: node('pipeline', t, { stages }) }) %}
+  | Key ":" StageList                          {% ([key, , stages]) => ({ key, value: node('pipeline', key, { stages }) }) %}
   | "WORD"                                     {% ([t]) => ({ key: literal(t, t.value), value: node('word', t, { name: t.value }) }) %}
   | "..." Value                                {% ([, value]) => ({ value }) %}
 Key ->
@@ -206,16 +214,18 @@ Key ->
   | "NODE"                                     {% ([t]) => t.value %}
   | "[" Value "]"                              {% second %}
 
-Block -> "BLOCK" (Statements ";":* {% first %}):? "]"  {% ([t, list]) => node('block', t, { statements: listed(list) }) %}
-Statements -> Statement {% link %} | Statements ";":+ Statement {% link %}
+Block -> "BLOCK" (Statements Gap:? {% first %}):? "]"  {% ([t, list]) => node('block', t, { statements: listed(list) }) %}
+Statements -> Statement {% link %} | Statements Gap Statement {% link %}
+Gap -> ";":+
 
 Action -> "=>" Statement "END"                 {% second %}
-Arms -> "ARMS" (ArmList ";":* {% first %}):? "]"  {% ([, list]) => listed(list) %}
-ArmList -> Arm {% link %} | ArmList ";":+ Arm {% link %}
+Arms -> "ARMS" (ArmList Gap:? {% first %}):? "]"  {% ([, list]) => listed(list) %}
+ArmList -> Arm {% link %} | ArmList Gap Arm {% link %}
 Arm ->
     Expression Action                          {% ([pattern, action]) => ({ pattern, action }) %}
   | "let" "VAR" "=" Value                      {% ([, name, , value]) => ({ action: node('let', name, { name: name.value, value }) }) %}
-  | "let":? "VAR" "+=" Value                   {% ([, name, , value]) => ({ action: node('append', name, { name: name.value, value }) }) %}
+  | "let" "VAR" "+=" Value                     {% ([, name, , value]) => ({ action: node('append', name, { name: name.value, value }) }) %}
+  | "VAR" "+=" Value                           {% ([name, , value]) => ({ action: node('append', name, { name: name.value, value }) }) %}
 
 For -> "for" Parallel:? Binder "in" Value      {% ([t, parallel, binder, , source]) => node('for', t, { ...binder, source, parallel: parallel ?? undefined }) %}
 Parallel ->

@@ -9,6 +9,8 @@ export interface Lexeme {
   at: number;
 }
 
+const SPACE = 32;
+
 const CODE = moo.compile({
   space: /[ \t\u00a0]+/,
   comment: /(?:>>|<<|#).*/,
@@ -24,12 +26,14 @@ const CODE = moo.compile({
     '(', ')', '[', ']', '{', '}',
   ],
   other: { match: /[\s\S]/, lineBreaks: true },
-});
+}) as moo.Lexer & { buffer: string; index: number };
 
-/** The lexeme of code at `at`. What it means there is for the token layer to say. */
-export function lexemeAt(source: string, at: number): Lexeme | undefined {
+/** The lexeme of code at `from`, or after one space. What it means there is for the token layer to say. */
+export function lexemeAt(source: string, from: number): Lexeme | undefined {
+  const at = source.charCodeAt(from) === SPACE && from + 1 < source.length ? from + 1 : from;
   // Raw blocks and templates are scanned apart, so the lexer is placed anew each time.
-  Object.assign(CODE, { buffer: source, index: at });
+  CODE.buffer = source;
+  CODE.index = at;
   const found = CODE.next();
   return found && { type: found.type as LexemeType, text: found.text, at };
 }

@@ -2,7 +2,8 @@
 import type { MlldError } from '../../../vm/base/errors.ts';
 import { isSyntaxError } from '../../errors.ts';
 import type { Node } from '../ast.ts';
-import { derivationOf, follow } from './derivation.ts';
+import { type Derivation, deriveByTable, follow } from './derivation.ts';
+import { deriveInFull } from './earley.ts';
 import { missingValue } from './mistakes.ts';
 import type { Reader, Scanned, Suffix } from './reader.ts';
 import { checkDepth } from './size.ts';
@@ -44,7 +45,11 @@ export class SourceReader implements Reader {
     return this.parse(tokenize(this, at, 'line'), 'Value');
   }
 
+  protected derive(stream: TokenStream, start: string): Derivation {
+    return deriveByTable(stream, start) ?? deriveInFull(stream, start);
+  }
+
   private parse<Result>(stream: TokenStream, start: string): Scanned<Result> {
-    return { node: follow(derivationOf(stream, start), stream.tokens) as Result, end: stream.at };
+    return { node: follow(this.derive(stream, start), stream.tokens) as Result, end: stream.at };
   }
 }

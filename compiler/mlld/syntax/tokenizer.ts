@@ -125,6 +125,7 @@ export function tokenize(reader: Reader, at: number, extent: Extent, isInText = 
   // The brackets belong to the reference before them.
   if (extent === 'brackets') stream.emit('VAR', 0, '');
   for (let lexeme = lexemeAt(reader.source, at); lexeme; lexeme = lexemeAt(reader.source, stream.at)) {
+    stream.at = lexeme.at;
     if (lexeme.type !== 'newline') scanLexeme(stream, lexeme);
     else if (extent === 'line' && stream.bracket.kind === 'statement') break;
     else if (!scanLineEnd(stream, extent === 'statementInProse')) break;
