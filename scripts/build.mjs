@@ -77,7 +77,7 @@ const plainExports = {
   generateBundle(_, bundle) {
     const getter =
       /Object\.defineProperty\(exports,"([\w$]+)",\{enumerable:true,get:function\(\)\{return ([\w$]+)\}\}\);/g;
-    for (const chunk of Object.values(bundle).filter(({ name }) => name === 'core' || name === 'gate')) {
+    for (const chunk of Object.values(bundle)) {
       const constants = new Set(chunk.code.match(/(?<=\b(?:const |function[ *]))[\w$]+/g));
       chunk.code = chunk.code.replace(getter, (all, key, name) =>
         constants.has(name) ? `exports.${key}=${name};` : all,

@@ -95,8 +95,16 @@ function valuesOf<Value>(item: Schema<Value>): Schema<Record<string, Value>> {
 function objectOf<Of extends Schemas | readonly Schema[]>(fields: Of, unknown: Unknown): Schema<ValuesOf<Of>> {
   const [names, schemas] = [Object.keys(fields), Object.values<Schema>(fields)];
   const holds = (Array.isArray(fields) ? Array.isArray : isObject) as typeof isObject;
+  let isAllOptional: boolean | undefined;
   const fits = (value: unknown): boolean => {
     if (!holds(value)) return false;
+    if ((isAllOptional ??= schemas.every(({ fits }) => fits(undefined)))) {
+      for (const key in value) {
+        const at = names.indexOf(key);
+        if (!(at === -1 ? unknown === 'keep' : schemas[at].fits(value[key])) && Object.hasOwn(value, key)) return false;
+      }
+      return true;
+    }
     for (let at = 0; at < names.length; at++) if (!schemas[at].fits(getKey(value, names[at]))) return false;
     if (unknown === 'keep') return true;
     for (const key in value) if (!Object.hasOwn(fields, key) && Object.hasOwn(value, key)) return false;

@@ -11,7 +11,7 @@ import { covered } from '../values/containers.ts';
 import { isTruthy } from '../values/operators.ts';
 import { textOf } from '../values/text.ts';
 import { dataOf, type Labelled, unlabelled } from '../values/value.ts';
-import { DECISION, without } from './common/taint.ts';
+import { DECISION } from './common/taint.ts';
 import { fillFromParent } from './context.ts';
 import { restore } from './frames.ts';
 import { builtinHook } from './hooks.ts';
@@ -53,9 +53,8 @@ export function checkEffect(task: Task): void {
 
 function observation({ table }: Walk, given: Labelled, { value, label }: Labelled): Labelled {
   const text = isNull(dataOf(value)) ? '' : textOf(value);
-  return without(table, { value: text, label: table.join(label, table.inherit(table.join(given.label, 0))) }, [
-    DECISION,
-  ]);
+  const joined = table.join(label, table.inherit(table.join(given.label, 0)));
+  return { value: text, label: table.has(joined, DECISION) ? table.without(joined, [DECISION]) : joined };
 }
 
 function* awaitObservation(walk: Walk, given: Labelled, call: Routine<Labelled>): Routine<Labelled> {

@@ -106,12 +106,7 @@ export function fillFromParent(walk: Walk, input: Labelled): void {
   }
 }
 
-export function store(walk: Walk, key: string, output: Labelled, accumulates: boolean): void {
-  const { table, context } = walk;
-  if (!accumulates) {
-    context.set(key, tainted(table, output));
-    return;
-  }
+export function accumulate({ table, context }: Walk, key: string, output: Labelled): void {
   const earlier = context.get(key);
   const isList = earlier && Array.isArray(dataOf(earlier.value));
   const list = isList ? Draft.copyOf(table, earlier) : new Draft(table, []);

@@ -17,7 +17,7 @@ import { dataOf, type Labelled, NULL, unlabelled } from '../values/value.ts';
 import { askHook, callMachine, callTool, checkEffect } from './calls.ts';
 import { shown, tainted } from './common/taint.ts';
 import { cappedTextForm, readJson, textForm } from './common/text.ts';
-import { readPath, store } from './context.ts';
+import { accumulate, readPath } from './context.ts';
 import { runAsScript, runForScript } from './function.ts';
 import { Machine } from './machine-run.ts';
 import { runBuiltin } from './tools/builtins.ts';
@@ -135,7 +135,8 @@ const BY_NAME: Record<MachineStep, Step> = {
     walk.steps += Math.max(1, branches?.length ?? 1);
     task.output = tainted(walk.table, output);
     walk.machineRun.see(fiber, output.label);
-    store(walk, key.value as string, output, accumulates.value === true);
+    if (accumulates.value === true) accumulate(walk, key.value as string, output);
+    else walk.context.set(key.value as string, task.output);
     if (bringsDataIn(task)) walk.external.add(key.value as string);
     describe(task);
     return NULL;

@@ -16,7 +16,9 @@ export const OWN_LABELS = [DATA, DECISION, 'op:generate', 'op:judge'];
 
 export const isTainted = (table: LabelTable, { label }: { label: LabelId }): boolean => table.has(label, DATA);
 
-export const tainted = (table: LabelTable, item: Labelled): Labelled => covered(table, table.of([DATA]), item);
+const AS_DATA = [DATA];
+
+export const tainted = (table: LabelTable, item: Labelled): Labelled => covered(table, table.of(AS_DATA), item);
 
 export function without(table: LabelTable, item: Labelled, remove: string[]): Labelled {
   if (!remove.some((name) => table.has(item.label, name))) return item;

@@ -29,10 +29,10 @@ export function jsonText(value: Value, margin?: string): string {
 }
 
 export function textForm(value: Value): string {
+  if (typeof value === 'string' || Number.isFinite(value)) return `${value}`;
   const data = dataOf(value);
   if (isNull(data)) return '';
   if (typeof data === 'string') return data;
-  if (Number.isFinite(value)) return `${value}`;
   if (!Array.isArray(data)) return jsonText(value);
   return data.map((_, index) => `${index + 1}. ${textForm(elementValue(value, index))}`).join('\n');
 }

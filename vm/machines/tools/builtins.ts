@@ -12,7 +12,7 @@ import type { MachineRun } from '../machine-run.ts';
 import { calculate } from './calc.ts';
 import { listFiles, readFile, writeFile } from './files.ts';
 import { search } from './search.ts';
-import { field, type Observer, ToolFailure, type ToolSettings } from './tool.ts';
+import { fieldValue, type Observer, ToolFailure, type ToolSettings } from './tool.ts';
 
 /** Each tool, and its payload when it fails. */
 const OBSERVERS: Readonly<Record<string, [Observer, Dict]>> = {
@@ -30,9 +30,8 @@ export function toolSettings({ setup: { files, search }, settings }: MachineRun)
 
 export function runBuiltin(fiber: Fiber, name: string, input: Labelled, settings: Labelled): Eventual {
   if (name !== 'calc') return runObserver(fiber, name, input, settings);
-  const { table } = fiber;
-  const expression = textForm(field(table, input, 'expr').value) || textForm(field(table, input, 'query').value);
-  return { value: calculate(expression), label: table.join(input.label, 0) };
+  const expression = textForm(fieldValue(input.value, 'expr')) || textForm(fieldValue(input.value, 'query'));
+  return { value: calculate(expression), label: fiber.table.join(input.label, 0) };
 }
 
 function* runObserver(fiber: Fiber, name: string, input: Labelled, settings: Labelled): Routine<Labelled> {

@@ -2,9 +2,9 @@ import { type Dict, isDict } from '../../base/data.ts';
 import { MlldError } from '../../base/errors.ts';
 import type { Fiber, Routine } from '../../core/fiber.ts';
 import type { Service } from '../../ops/models/providers.ts';
-import { element } from '../../values/containers.ts';
+import { element, elementValue } from '../../values/containers.ts';
 import type { LabelTable } from '../../values/labels/table.ts';
-import { dataOf, type Labelled } from '../../values/value.ts';
+import { dataOf, type Labelled, type Value } from '../../values/value.ts';
 
 /** A null workspace means that the file tools are switched off. */
 export type ToolSettings = { workspace: string | null; canWrite: boolean; search: Service | null; config?: string };
@@ -29,6 +29,11 @@ export function field(table: LabelTable, input: Labelled, key: string): Labelled
   return isDict(data) && Object.hasOwn(data, key)
     ? element(table, input, key)
     : { value: '', label: table.whole(input.label) };
+}
+
+export function fieldValue(input: Value, key: string): Value {
+  const data = dataOf(input);
+  return isDict(data) && Object.hasOwn(data, key) ? elementValue(input, key) : '';
 }
 
 /** A whole number, or the text of one, brought within its range. */

@@ -117,7 +117,7 @@ export class LabelTable {
   }
 
   has(id: LabelId, name: string): boolean {
-    return this.entry(id).all.has(name);
+    return id !== 0 && this.entry(id).all.has(name);
   }
 
   trailOf(id: LabelId, kind: TrailKind): string[] {
