@@ -66,8 +66,22 @@ const PATCHES = [
   literalLayout,
 ];
 
-/** What any guard or policy needs is one piece too. */
-const WATCHING = /vm\/gate\/(?:passage|declarations|signing)\.ts$/;
+/**
+ * Each file costs a read, so what is used together is one piece: these files, with whatever they import that no earlier
+ * piece has. The first is what several of the others share.
+ */
+const PIECES = {
+  shared:
+    /vm\/(?:core\/(?:keeping|stream-options)|gate\/(?:credentials|denial|trust)|ops\/files\/(?:files|resources))\.ts$/,
+  loads: /vm\/ops\/files\/loads\.ts$/,
+  words: /vm\/gate\/policy\/(?:programs|shell-text)\.ts$/,
+  gate: /vm\/gate\/(?:passage|declarations|signing)\.ts$/,
+  executors: /vm\/ops\/exec\/executors\.ts$/,
+  ledger: /src\/host\/security\/(?:service|held-labels)\.ts$/,
+  llm: /vm\/ops\/(?:checkpoints\/call|tools\/llm-call|models\/spending)\.ts$/,
+  checkpoints: /src\/run\/checkpoints\/store\.ts$/,
+  compiler: /compiler\/index\.ts$/,
+};
 
 const notices = new Notices();
 
@@ -79,6 +93,10 @@ const plainExports = {
       /Object\.defineProperty\(exports,"([\w$]+)",\{enumerable:true,get:function\(\)\{return ([\w$]+)\}\}\);/g;
     for (const chunk of Object.values(bundle)) {
       const constants = new Set(chunk.code.match(/(?<=\b(?:const |function[ *]))[\w$]+/g));
+      const matches = [...chunk.code.matchAll(getter)];
+      // One literal is made three times as fast as the core's hundreds of assignments. No piece sees the core half loaded.
+      if (chunk.name === 'core' && matches.every(([, , name]) => constants.has(name)))
+        chunk.code = `${chunk.code.replace(getter, '')}\nmodule.exports={${matches.map(([, key, name]) => `${key}:${name}`)}};`;
       chunk.code = chunk.code.replace(getter, (all, key, name) =>
         constants.has(name) ? `exports.${key}=${name};` : all,
       );
@@ -149,14 +167,14 @@ function bundle(input, output = {}) {
 rmSync('dist', { recursive: true, force: true });
 await Promise.all([
   bundle({ mlld: 'src/cli/launcher.ts' }, { minify: false }),
-  // All that every run needs is one piece: each file costs a read, and a name from another piece costs a look-up.
+  // All that every run needs is the first piece.
   bundle(
     { main: 'src/cli/main.ts' },
     {
       codeSplitting: {
         groups: [
-          { name: 'core', tags: ['$initial'], priority: 1 },
-          { name: 'gate', test: WATCHING },
+          { name: 'core', tags: ['$initial'] },
+          ...Object.entries(PIECES).map(([name, test]) => ({ name, test })),
         ],
       },
     },

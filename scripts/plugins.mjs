@@ -57,10 +57,8 @@ const LAYOUT = join(import.meta.dirname, '../vm/bytecode/layout.ts');
 const { output } = await build({ input: LAYOUT, write: false });
 const layout = await import(`data:text/javascript,${encodeURIComponent(output[0].code)}`);
 
-export const literalLayout = patch(
-  LAYOUT,
-  /^export const (\w+)\b.*/gm,
-  (_, name) => `export const ${name} = ${JSON.stringify(layout[name])};`,
+export const literalLayout = patch(LAYOUT, /^(?:import .*|export const (\w+)\b.*)/gm, (_, name) =>
+  name ? `export const ${name} = ${JSON.stringify(layout[name])};` : '',
 );
 
 export const expandSteps = stepsPlugin(layout);
@@ -143,24 +141,35 @@ export const constantClasses = {
   },
 };
 
-function* leadingSpreads(node) {
-  const [first, second] = node.type === 'ObjectExpression' ? node.properties : [];
-  if (second && first.type === 'SpreadElement') yield first;
-  for (const child of childrenOf(node)) yield* leadingSpreads(child);
+/** The text to insert around the spreads of each object literal, by offset. */
+function* aroundSpreads(node) {
+  const properties = node.type === 'ObjectExpression' ? node.properties : [];
+  const isSpread = ({ type }) => type === 'SpreadElement';
+  const rest = properties.some(isSpread) ? properties.slice(properties.findLastIndex(isSpread) + 1) : [];
+  const isMoved = rest.length > 0 && rest.every(({ kind }) => kind === 'init');
+  if (properties.length > 1 && isSpread(properties[0])) yield [properties[0].start, '...null, '];
+  if (isMoved)
+    yield* [
+      [rest[0].start, '...{'],
+      [rest.at(-1).end, '}'],
+    ];
+  for (const child of childrenOf(node)) yield* aroundSpreads(child);
 }
 
 /**
  * V8 makes `{ ...a, b }` by cloning `a`, and on Node 20 each key that a clone then gains costs over a microsecond.
- * With `...null` first, it builds an ordinary object, ten times faster.
+ * As `{ ...null, ...a, ...{ b } }` it is an ordinary object, and made ten times faster whatever the shape of `a`.
  */
 export const plainSpreads = {
   name: 'plain-spreads',
   transform: {
-    filter: { id: { include: /\.ts$/, exclude: /node_modules/ }, code: /\{\s*\.\.\./ },
+    filter: { id: { include: /\.ts$/, exclude: /node_modules/ }, code: /\.\.\./ },
     handler(code, id) {
-      const starts = Array.from(leadingSpreads(parseSync(id, code).program), ({ start }) => start);
-      const edges = [0, ...starts.sort((a, b) => a - b)];
-      return { code: edges.map((from, at) => code.slice(from, edges[at + 1])).join('...null, '), map: null };
+      const insertions = [...aroundSpreads(parseSync(id, code).program)].sort(([a], [b]) => b - a);
+      return {
+        code: insertions.reduce((text, [at, added]) => text.slice(0, at) + added + text.slice(at), code),
+        map: null,
+      };
     },
   },
 };

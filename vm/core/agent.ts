@@ -81,12 +81,13 @@ export const roleAmong = (labels: readonly string[]): string | undefined =>
 export function audienceFor(fiber: Fiber, holder: Holder, callee?: Closure): Audience {
   const { context, table } = fiber;
   const asked = dataOf((context.options.display ?? context.nearest((each) => each.metaOf(table, 'display')))?.value);
-  const functions = [...(callee ? [callee] : []), ...Array.from(framesOf(fiber), ({ closure }) => closure)];
-  return {
-    holder,
-    display: isNull(asked) ? functions.find(({ prototype }) => prototype.display)?.prototype.display : textOf(asked),
-    role: roleAmong(functions.flatMap(({ labels }) => labels)),
-  };
+  let declared = callee?.prototype.display || undefined;
+  let role = callee && roleAmong(callee.labels);
+  for (const { closure } of framesOf(fiber)) {
+    declared ??= closure.prototype.display || undefined;
+    role ??= roleAmong(closure.labels);
+  }
+  return { holder, display: isNull(asked) ? declared : textOf(asked), role };
 }
 
 /** A program is about to be given data with these labels. Any program in the body of the call could be the agent. */

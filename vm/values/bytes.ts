@@ -48,7 +48,8 @@ export function wholeTextOf(value: Value, write = textOf): string {
 /** The text of a value, where a description will do for bytes. */
 export function previewOf(value: Value): string {
   const data = dataOf(value);
-  return [data].flat().some((each) => each instanceof Bytes) ? compactJson(data) : textOf(value);
+  const hasBytes = Array.isArray(data) ? data.some((each) => each instanceof Bytes) : data instanceof Bytes;
+  return hasBytes ? compactJson(data) : textOf(value);
 }
 
 /** Code is given bytes as `{ mediaType, base64, name }`. */

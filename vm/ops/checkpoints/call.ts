@@ -1,7 +1,7 @@
 // An operation as checkpoints see it. An `llm` function that is written in mlld runs every time, and is kept through
 // its steps: the commands, code, tools and `llm` functions that it calls.
 // biome-ignore lint/style/noRestrictedImports: a hash is pure, and spares the run from holding every prompt
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Data } from '../../base/data.ts';
 import { ToolContext } from '../../core/agent.ts';
 import { entering } from '../../core/entering.ts';
@@ -18,7 +18,7 @@ import { type Labelled, unlabelled, Wrapper } from '../../values/value.ts';
 import type { SavedWorkspace } from '../boxes/box.ts';
 import type { CallDescription, CallId, StoredResult } from './effects.ts';
 import { handlesIn, restoreHandles } from './handles.ts';
-import { History, type KeptResult, type Repeats } from './history.ts';
+import { History, type KeptResult, type Pass, type Repeats } from './history.ts';
 import { laneOf, passOf } from './identity.ts';
 import { toJson } from './json.ts';
 import { withoutTexts, withTexts } from './secrets.ts';
@@ -117,7 +117,7 @@ export class CheckpointedCall {
     const { identity } = this.subject;
     if (identity === null) return yield* this.warn('an argument');
 
-    const key = progress.isStoring ? `sha256:${createHash('sha256').update(identity).digest('hex')}` : identity;
+    const key = progress.isStoring ? `sha256:${hash('sha256', identity)}` : identity;
     const repeats = history.repeatsOf(key);
     const lane = progress.isStoring ? laneOf(fiber) : '';
     const id = { key, lane, turn: repeats.counts.get(lane) ?? 0 };
@@ -175,12 +175,12 @@ export class CheckpointedCall {
 
   /** Keeps a result that no guard has denied. `checked` is what the guards made of it, unless one wants another try. */
   *store(result: Labelled, checked: Labelled | undefined): Routine<void> {
-    const { fiber, try: attempt, keepsFirstWay } = this;
+    const { try: attempt, keepsFirstWay } = this;
     if (!attempt || (keepsFirstWay && !checked)) return;
     if (hasFailed(result)) return this.giveUpTurn();
     const kept = attempt.hit ?? (yield* this.keep(attempt, keepsFirstWay ? (checked as Labelled) : result));
     if (checked && !this.subject.isStep && !attempt.inside?.lostEffects)
-      attempt.repeats.share(passOf(fiber) ?? [attempt.repeats, 0], kept);
+      attempt.repeats.share(kept, this.passIn(attempt.repeats));
     if (!attempt.hit) yield* this.save(attempt, kept);
   }
 
@@ -212,8 +212,13 @@ export class CheckpointedCall {
     const { cache } = this.subject;
     if (cache || this.keepsFirstWay) return repeats.latest;
     if (cache === false || !repeats.latest || this.subject.hasTools) return undefined;
-    // A model is asked the same again for another opinion.
-    return this.subject.callee.module.isShipped ? repeats.inPass(passOf(this.fiber) ?? [repeats, 0]) : repeats.latest;
+    const pass = this.passIn(repeats);
+    return pass ? repeats.inPass(pass) : repeats.latest;
+  }
+
+  /** A model is asked the same again for another opinion, so its results are shared only within one pass of a loop. */
+  private passIn(repeats: Repeats): Pass | undefined {
+    return this.subject.callee.module.isShipped ? (passOf(this.fiber) ?? [repeats, 0]) : undefined;
   }
 
   private *noteSharing(attempt: Try, shared: KeptResult): Routine<void> {

@@ -10,6 +10,8 @@ import { pathOf } from './identity.ts';
 
 export type KeptResult = Omit<StoredResult, 'value'> & { value: Labelled };
 
+export type Pass = [loop: Context | Repeats, number];
+
 /** The calls of one function with the same arguments. */
 export class Repeats {
   /** How many were not given another's result. */
@@ -20,14 +22,14 @@ export class Repeats {
   latest: KeptResult | undefined = undefined;
   private inPasses: WeakMap<object, [pass: number, KeptResult]> | undefined = undefined;
 
-  inPass([loop, pass]: [Context | Repeats, number]): KeptResult | undefined {
+  inPass([loop, pass]: Pass): KeptResult | undefined {
     const found = this.inPasses?.get(loop);
     return found?.[0] === pass ? found[1] : undefined;
   }
 
-  share([loop, pass]: [Context | Repeats, number], kept: KeptResult): void {
+  share(kept: KeptResult, pass: Pass | undefined): void {
     this.latest = kept;
-    (this.inPasses ??= new WeakMap()).set(loop, [pass, kept]);
+    if (pass) (this.inPasses ??= new WeakMap()).set(pass[0], [pass[1], kept]);
   }
 }
 

@@ -3,6 +3,7 @@
 import { basename } from 'node:path';
 import { type Data, isContainer } from '../../base/data.ts';
 import { fromData, type InBlock, MlldError, offsetOf, REDACTED } from '../../base/errors.ts';
+import { onFirstUse } from '../../base/libraries.ts';
 import { writable } from '../../base/size.ts';
 import { placeIn } from '../../bytecode/chunk.ts';
 import {
@@ -23,7 +24,6 @@ import { isStreamed } from '../../core/stream-options.ts';
 import { locate } from '../../core/unwind.ts';
 import { NO_PROVISIONS, provisionsOf } from '../../gate/credentials.ts';
 import { gate } from '../../gate/gate.ts';
-import { languageObjection } from '../../gate/policy/capabilities.ts';
 import { printAside } from '../../gate/printing.ts';
 import { SecurityScope } from '../../gate/scope.ts';
 import { forCode } from '../../values/bytes.ts';
@@ -45,6 +45,8 @@ import { FOR_THE_WORKER, Placement } from './pure/placement.ts';
 import { withOriginals } from './returning.ts';
 import { type Shared, SharedCalls } from './shared-calls.ts';
 import { fromWire, Trip } from './wire.ts';
+
+const capabilities = onFirstUse(() => import('../../gate/policy/capabilities.ts'));
 
 const LANGUAGE_NAMES = { sh: 'the shell code', py: 'the Python code' };
 
@@ -71,7 +73,7 @@ const sharedCallsOf = (fiber: Fiber, shadows: Snippet[], shown: { label: LabelId
 function hasRequire(fiber: Fiber, spec: CodeSpec): boolean {
   if (spec.language === 'node') return true;
   if (!mentions(fiber, spec, 'require')) return false;
-  return !SecurityScope.of(fiber).policy.layers.some((layer) => languageObjection(layer, 'node'));
+  return !SecurityScope.of(fiber).policy.layers.some((layer) => capabilities().languageObjection(layer, 'node'));
 }
 
 const isStage = ({ frame }: Fiber, role: ExecutorRole): boolean =>

@@ -11,7 +11,6 @@ import type { Instructions } from '../../core/instruction.ts';
 import { type Cell, Module } from '../../core/module.ts';
 import { runTopLevel } from '../../core/running.ts';
 import { revealing } from '../../core/unwind.ts';
-import { policyValue, putInForce } from '../../gate/declarations.ts';
 import { gate } from '../../gate/gate.ts';
 import { PolicyValue } from '../../gate/policy/policy.ts';
 import { SecurityScope } from '../../gate/scope.ts';
@@ -30,6 +29,7 @@ import { importHostData } from '../names/host-imports.ts';
 import { bind } from '../names/names.ts';
 import { libraryOf, PRIMITIVES } from './libraries.ts';
 
+const declarations = onFirstUse(() => import('../../gate/declarations.ts'));
 const pythonImports = onFirstUse(() => import('../exec/python-imports.ts'));
 const remote = onFirstUse(() => import('../tools/remote.ts'));
 
@@ -222,13 +222,15 @@ export function* importPolicies(fiber: Fiber, specifiers: readonly string[], fro
   for (const specifier of specifiers) {
     try {
       const found = yield* importFile(fiber, unlabelled(specifier), spec, (each) => instantiate(fiber, each), { from });
-      policies.push(policyValue(fiber, basename(specifier).replace(/\..*/, ''), policiesIn(fiber, found, [])));
+      policies.push(
+        declarations().policyValue(fiber, basename(specifier).replace(/\..*/, ''), policiesIn(fiber, found, [])),
+      );
     } catch (error) {
       if (error instanceof MlldError) error.details.hint ??= `${specifier} is named by policy.import in ${from}`;
       throw error;
     }
   }
-  for (const policy of policies) putInForce(fiber, policy);
+  for (const policy of policies) declarations().putInForce(fiber, policy);
 }
 
 type BindSpec = { labels: string[]; from: string };
@@ -268,12 +270,15 @@ export const imports = {
     const imposed = readKey(fiber.table, options, 'policy');
     if (imposed.value !== null)
       fiber.context.scope = SecurityScope.of(fiber).with({
-        policy: policy.imposing(policyValue(fiber, 'with', [imposed])),
+        policy: policy.imposing(declarations().policyValue(fiber, 'with', [imposed])),
       });
     const namespace = yield* importAny(fiber, specifier, options, spec);
     if (imposed.value !== null) fiber.context.scope = SecurityScope.of(fiber).with({ policy });
     if (spec.type === 'policy')
-      putInForce(fiber, policyValue(fiber, spec.names[0], policiesIn(fiber, namespace, spec.names)));
+      declarations().putInForce(
+        fiber,
+        declarations().policyValue(fiber, spec.names[0], policiesIn(fiber, namespace, spec.names)),
+      );
     return namespace;
   },
 

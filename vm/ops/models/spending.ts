@@ -139,6 +139,9 @@ export class Spending {
 
   private refusal(fiber: Fiber, counted: number): string | undefined {
     const { account } = this;
-    return [account.budget, ...budgetsOf(fiber)].map((budget) => account.refusal(budget, counted)).find(Boolean);
+    return budgetsOf(fiber).reduce(
+      (found, budget) => found ?? account.refusal(budget, counted),
+      account.refusal(undefined, counted),
+    );
   }
 }

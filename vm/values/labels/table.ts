@@ -122,7 +122,8 @@ export class LabelTable {
 
   trailOf(id: LabelId, kind: TrailKind): string[] {
     const prefix = trailEntry(kind, '');
-    return this.entry(id).all.trail.flatMap((name) => (name.startsWith(prefix) ? [name.slice(prefix.length)] : []));
+    const entries = this.entry(id).all.trail.filter((name) => name.startsWith(prefix));
+    return entries.map((name) => name.slice(prefix.length));
   }
 
   /** Where the value came from, as it may be told outside the script: a secret's sources could reveal it. */
