@@ -77,6 +77,7 @@ const PIECES = {
   words: /vm\/gate\/policy\/(?:programs|shell-text)\.ts$/,
   gate: /vm\/gate\/(?:passage|declarations|signing)\.ts$/,
   executors: /vm\/ops\/exec\/executors\.ts$/,
+  stored: /vm\/ops\/checkpoints\/stored-value\.ts$/,
   ledger: /src\/host\/security\/(?:service|held-labels)\.ts$/,
   llm: /vm\/ops\/(?:checkpoints\/call|tools\/llm-call|models\/spending)\.ts$/,
   checkpoints: /src\/run\/checkpoints\/store\.ts$/,
@@ -95,7 +96,7 @@ const plainExports = {
       const constants = new Set(chunk.code.match(/(?<=\b(?:const |function[ *]))[\w$]+/g));
       const matches = [...chunk.code.matchAll(getter)];
       // One literal is made three times as fast as the core's hundreds of assignments. No piece sees the core half loaded.
-      if (chunk.name === 'core' && matches.every(([, , name]) => constants.has(name)))
+      if (chunk.name === 'core' && matches.length > 0 && matches.every(([, , name]) => constants.has(name)))
         chunk.code = `${chunk.code.replace(getter, '')}\nmodule.exports={${matches.map(([, key, name]) => `${key}:${name}`)}};`;
       chunk.code = chunk.code.replace(getter, (all, key, name) =>
         constants.has(name) ? `exports.${key}=${name};` : all,
