@@ -141,35 +141,30 @@ export const constantClasses = {
   },
 };
 
-/** The text to insert around the spreads of each object literal, by offset. */
+const isSpread = ({ type }) => type === 'SpreadElement';
+const isPlainField = ({ kind, method, key }) => kind === 'init' && !method && (key.name ?? key.value) !== '__proto__';
+
+/** The text to insert around the spreads of each object literal, in order, with its offset. */
 function* aroundSpreads(node) {
-  const properties = node.type === 'ObjectExpression' ? node.properties : [];
-  const isSpread = ({ type }) => type === 'SpreadElement';
-  const rest = properties.some(isSpread) ? properties.slice(properties.findLastIndex(isSpread) + 1) : [];
-  const isMoved = rest.length > 0 && rest.every(({ kind }) => kind === 'init');
-  if (properties.length > 1 && isSpread(properties[0])) yield [properties[0].start, '...null, '];
-  if (isMoved)
-    yield* [
-      [rest[0].start, '...{'],
-      [rest.at(-1).end, '}'],
-    ];
+  const parts = node.type === 'ObjectExpression' && node.properties.some(isSpread) ? node.properties : [];
+  const rest = parts.slice(parts.findLastIndex(isSpread) + 1);
+  if (parts.length > 1 && isSpread(parts[0])) yield [parts[0].start, '...null,'];
+  if (rest.length > 0 && rest.every(isPlainField)) {
+    yield [rest[0].start, '...{'];
+    yield [rest.at(-1).end, '}'];
+  }
   for (const child of childrenOf(node)) yield* aroundSpreads(child);
 }
 
 /**
  * V8 makes `{ ...a, b }` by cloning `a`, and on Node 20 each key that a clone then gains costs over a microsecond.
- * As `{ ...null, ...a, ...{ b } }` it is an ordinary object, and made ten times faster whatever the shape of `a`.
+ * As `{ ...null, ...a, ...{ b } }` it is an ordinary object. That is done to chunks, as the bundler would simplify it away.
  */
 export const plainSpreads = {
   name: 'plain-spreads',
-  transform: {
-    filter: { id: { include: /\.ts$/, exclude: /node_modules/ }, code: /\.\.\./ },
-    handler(code, id) {
-      const insertions = [...aroundSpreads(parseSync(id, code).program)].sort(([a], [b]) => b - a);
-      return {
-        code: insertions.reduce((text, [at, added]) => text.slice(0, at) + added + text.slice(at), code),
-        map: null,
-      };
-    },
+  renderChunk(code, { moduleIds }) {
+    if (!moduleIds.some((id) => id.endsWith('.ts'))) return null;
+    const insertions = [[0, ''], ...aroundSpreads(parseSync('chunk.cjs', code).program)].sort(([a], [b]) => a - b);
+    return insertions.map(([at, text], index) => text + code.slice(at, insertions[index + 1]?.[0])).join('');
   },
 };

@@ -8,6 +8,8 @@ import { isWorthRecording } from './recording.ts';
 export class HeldLabels {
   private readonly ledger: Ledger;
   private readonly held = new Set<string>();
+  /** A run gives one list for as long as the labels are the same. */
+  private latest: readonly string[] | undefined;
 
   /** With `warn`, a ledger that cannot be written is no error. */
   constructor(
@@ -21,10 +23,13 @@ export class HeldLabels {
 
   /** Call it before the data is written. What vouches for one value says nothing of a file that holds many. */
   add(labels: readonly string[]): void {
+    if (labels === this.latest) return;
     const added = labels.filter((label) => !this.held.has(label) && !isProof(label) && label !== 'trusted');
-    if (!isWorthRecording(added)) return;
-    this.recording(() => this.record({ taint: [...new Set(added)] }));
-    for (const label of added) this.held.add(label);
+    if (isWorthRecording(added)) {
+      this.recording(() => this.record({ taint: [...new Set(added)] }));
+      for (const label of added) this.held.add(label);
+    }
+    this.latest = labels;
   }
 
   /** The file has been replaced, so it loses the labels of what it held before. */

@@ -44,9 +44,6 @@ export interface StoreOptions {
 /** A step that is this quick has asked no model, and costs less to repeat than to sync. */
 const QUICK_STEP_MS = 5;
 
-/** A line is joined from these, which spares copying every field into one object. */
-const fieldsOf = (part: object): string => JSON.stringify(part).slice(1, -1);
-
 export class CheckpointStore {
   private readonly log: CallLog;
   private readonly labels: HeldLabels;
@@ -190,7 +187,7 @@ export class CheckpointStore {
     const now = new Date();
     const durationMs = now.getTime() - (this.startedAt.get(name) ?? now.getTime());
     this.startedAt.delete(name);
-    this.labels.add([...labels, ...result.workspaces.flatMap((changes) => changes?.labels ?? [])]);
+    this.labels.add(result.workspaces.reduce((all, changes) => all.concat(changes?.labels ?? []), labels));
     // The entry that this one replaces now belongs to another call.
     const loan = this.lent.get(name);
     if (loan) {
@@ -198,10 +195,10 @@ export class CheckpointStore {
       this.lent.delete(name);
       this.borrowed.delete(nameOfCall(loan.to));
     }
-    const fields = [id, call, { ts: now.toISOString(), durationMs, result }].map(fieldsOf).join();
+    const line = JSON.stringify({ ...id, ...call, ts: now.toISOString(), durationMs, result });
     const { writer } = this.log;
-    if (call.step !== undefined && durationMs < QUICK_STEP_MS) return void writer.write(`{${fields}}`);
-    writer.write(`{${fields},"request":${request}}`);
+    if (call.step !== undefined && durationMs < QUICK_STEP_MS) return void writer.write(line);
+    writer.write(`${line.slice(0, -1)},"request":${request}}`);
     // With nothing running beside the call, there is nobody to share a sync with or to get on meanwhile.
     if (id.lane === '') return void writer.sync();
     return writer.syncSoon().catch((error) => this.warn(error)) as Promise<undefined>;

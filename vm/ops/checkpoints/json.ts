@@ -13,21 +13,26 @@ interface Style {
   opaque?(value: Opaque): Json;
 }
 
+const PLAIN: Style = {};
+
 export class NotData extends Error {}
 
-export function toJson(data: unknown, style: Style = {}): Json {
+function opaqueToJson(data: Opaque, style: Style): Json {
+  if (data instanceof LongInteger) return { $type: 'number', text: data.digits };
+  if (data instanceof Pattern) return { $type: 'regex', source: data.regex.source, flags: data.regex.flags };
+  if (data instanceof Bytes) return { $type: 'bytes', mediaType: data.mediaType, base64: data.base64, name: data.name };
+  if (!style.opaque) throw new NotData();
+  return style.opaque(data);
+}
+
+export function toJson(data: unknown, style: Style = PLAIN): Json {
+  if (typeof data === 'string') return data;
   if (data === undefined) return { $type: 'undefined' };
   if (Object.is(data, -0)) return { $type: 'number', text: '-0' };
   if (typeof data === 'number' && !Number.isFinite(data)) return { $type: 'number', text: String(data) };
   if (typeof data !== 'object' || data === null) return data as Json;
-  if (Array.isArray(data)) return Array.from(data, (item) => toJson(item, style));
-  if (data instanceof LongInteger) return { $type: 'number', text: data.digits };
-  if (data instanceof Pattern) return { $type: 'regex', source: data.regex.source, flags: data.regex.flags };
-  if (data instanceof Bytes) return { $type: 'bytes', mediaType: data.mediaType, base64: data.base64, name: data.name };
-  if (data instanceof Opaque) {
-    if (!style.opaque) throw new NotData();
-    return style.opaque(data);
-  }
+  if (Array.isArray(data)) return [...data].map((item) => toJson(item, style));
+  if (data instanceof Opaque) return opaqueToJson(data, style);
   const keys = style.isSorted ? Object.keys(data).sort() : Object.keys(data);
   if (Object.hasOwn(data, '$type'))
     return { $type: 'object', entries: keys.map((key) => [key, toJson((data as Dict)[key], style)]) };

@@ -43,11 +43,20 @@ export interface StoredValue {
   records?: StoredRecords;
 }
 
+/** By the list of its names, which is one object for each id of each table. */
+const STORED = new WeakMap<readonly string[], StoredLabels>();
+
 /** Where a label entered is left out: it is a place in a script that may have changed since. */
 function storeLabels(table: LabelTable, label: LabelId): StoredLabels {
-  const whole = table.names(table.whole(label));
-  const inside = table.names(label).filter((name) => !whole.includes(name));
-  return { whole, inside, sources: table.trailOf(label, 'source'), tools: table.trailOf(label, 'tool') };
+  const names = table.names(label);
+  let stored = STORED.get(names);
+  if (!stored) {
+    const whole = table.names(table.whole(label));
+    const inside = names.filter((name) => !whole.includes(name));
+    stored = { whole, inside, sources: table.trailOf(label, 'source'), tools: table.trailOf(label, 'tool') };
+    STORED.set(names, stored);
+  }
+  return stored;
 }
 
 function restoreLabels(table: LabelTable, { whole, inside, sources, tools }: StoredLabels): LabelId {
@@ -114,12 +123,8 @@ function restoreWrapper(
 export function storeValue(table: LabelTable, { value, label }: Labelled): StoredValue {
   const records: StoredRecords = {};
   const box = value instanceof Wrapper ? storeWrapper(table, value, records) : undefined;
-  return {
-    data: toJson(writable(dataOf(value))),
-    labels: storeLabels(table, label),
-    box,
-    ...(Object.keys(records).length > 0 && { records }),
-  };
+  const stored = { data: toJson(writable(dataOf(value))), labels: storeLabels(table, label), box };
+  return box && Object.keys(records).length > 0 ? { ...stored, records } : stored;
 }
 
 export function restoreValue(table: LabelTable, stored: StoredValue, registry?: Registry): Labelled {
