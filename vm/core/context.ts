@@ -180,6 +180,10 @@ export class Loop extends Context {
     const limit = Number.isFinite(this.limit) ? this.limit : null;
     return unlabelled({ iteration: this.iteration, limit, active: true });
   }
+
+  override metaFieldOf(_table: LabelTable, key: string, field: string): Labelled | undefined {
+    return key === this.kind && field === 'iteration' ? { value: this.iteration, label: 0 } : undefined;
+  }
 }
 
 /** A path that starts with this is in a box's workspace, and not on the disk. */

@@ -48,17 +48,19 @@ export class Module {
   isImported = false;
   downloaded: Downloaded | undefined = undefined;
   /** The file that its commands, writes and Node packages start from. A downloaded module has none, and uses the script. */
-  anchor: string;
+  readonly anchor: string;
+  private anchorFolder: string | undefined = undefined;
 
   /** A template file has an `outer` module, whose names and dialect it shares. */
   constructor(
     readonly chunk: Chunk,
     readonly path: string,
     outer?: Module,
+    anchor = path,
   ) {
     this.code = chunk.code;
     this.heat = new Int32Array(chunk.code.length);
-    this.anchor = path;
+    this.anchor = anchor;
     this.dialect = outer?.dialect ?? DIALECTS[chunk.dialect];
     // The extra element keeps V8 from specialising an all-number table, which would slow every other one.
     this.constants = [...chunk.constants, undefined];
@@ -70,7 +72,7 @@ export class Module {
   }
 
   get folder(): string {
-    return dirname(this.anchor);
+    return (this.anchorFolder ??= dirname(this.anchor));
   }
 
   /** Counts one more beginning at `pc`. */

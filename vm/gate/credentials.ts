@@ -1,5 +1,6 @@
 // What a child is given besides its own values: variables that the script set, and sealed credentials.
 import { MlldError } from '../base/errors.ts';
+import { NO_OPTIONS } from '../core/context.ts';
 import type { Fiber } from '../core/fiber.ts';
 import type { Credential, Environment } from '../core/host.ts';
 import { framesOf } from '../core/unwind.ts';
@@ -34,6 +35,7 @@ export const NO_PROVISIONS: Provisions = { variables: [], credentials: [], seale
 
 export function provisionsOf(fiber: Fiber): Provisions {
   const { table, run, context } = fiber;
+  if (context.options === NO_OPTIONS && context.scope.watches === 0 && run.environment.size === 0) return NO_PROVISIONS;
   const { using, auth, verifying } = context.options;
   const sealed = sealedVariablesOf(fiber);
   if (!using && !auth && !verifying && run.environment.size + sealed.length === 0) return NO_PROVISIONS;

@@ -69,31 +69,36 @@ export function letIn(walk: Walk, key: string): void {
 /** Begins the context with the author's values, and gives a test of whether a key still has its own. */
 function begin(walk: Walk): (key: string, item: Labelled) => boolean {
   const { header } = walk.machine;
-  const literals = LITERALS.get(header) ?? new Map(entriesOf(walk.table, unlabelled(readJson(header.context))));
-  LITERALS.set(header, literals);
-  for (const [key, item] of literals) walk.context.set(key, item);
+  if (!LITERALS.has(header)) LITERALS.set(header, new Map(entriesOf(walk.table, unlabelled(readJson(header.context)))));
+  const literals = LITERALS.get(header) as ReadonlyMap<string, Labelled>;
+  literals.forEach((item, key) => void walk.context.set(key, item));
   return (key, { value }) => literals.has(key) && isSameData(dataOf(value), dataOf(literals.get(key)?.value));
 }
 
-export function* fillFromCaller(fiber: Fiber, walk: Walk): Routine<void> {
+export function fillFromCaller(fiber: Fiber, walk: Walk): Routine<void> | void {
   const { table, context, machineRun } = walk;
-  const { input = [], assignments = [], trustedKeys = [], isScripted } = machineRun.settings;
+  const { input, assignments, trustedKeys, isScripted } = machineRun.settings;
   const isLiteral = begin(walk);
-  for (const [key, item] of input) context.set(key, item);
-  for (const assignment of assignments) assign(walk, assignment);
+  if (input) for (const [key, item] of input) context.set(key, item);
+  if (assignments) for (const assignment of assignments) assign(walk, assignment);
+  const admit = (): void =>
+    context.forEach((item, key) => {
+      machineRun.see(fiber, item.label);
+      const isVouchedFor = trustedKeys?.includes(key) && !table.has(item.label, 'untrusted');
+      if (!isLiteral(key, item) && !isVouchedFor) letIn(walk, key);
+    });
+  if (isScripted || !(context.has('today') || context.has('now'))) return admit();
   const clocks = ['today', 'now'].filter((key) => {
     const item = context.get(key);
-    return !isScripted && item && isLiteral(key, item) && (dataOf(item.value) ?? '') === '';
+    return item && isLiteral(key, item) && (dataOf(item.value) ?? '') === '';
   });
-  if (clocks.length > 0) {
-    const time = yield* fiber.ask({ kind: 'localTime' });
-    for (const key of clocks) context.set(key, unlabelled(key === 'today' ? time.slice(0, 10) : time));
-  }
-  for (const [key, item] of context) {
-    machineRun.see(fiber, item.label);
-    const isVouchedFor = trustedKeys.includes(key) && !table.has(item.label, 'untrusted');
-    if (!isLiteral(key, item) && !isVouchedFor) letIn(walk, key);
-  }
+  return clocks.length === 0 ? admit() : setClocks(fiber, walk, clocks, admit);
+}
+
+function* setClocks(fiber: Fiber, { context }: Walk, keys: string[], then: () => void): Routine<void> {
+  const time = yield* fiber.ask({ kind: 'localTime' });
+  for (const key of keys) context.set(key, unlabelled(key === 'today' ? time.slice(0, 10) : time));
+  then();
 }
 
 /** The calling author's own text stays clean. */

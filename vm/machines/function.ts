@@ -6,7 +6,7 @@ import { fromUser, payloadOf } from '../ops/names/names.ts';
 import { type Labelled, NULL, Wrapper } from '../values/value.ts';
 import { CHECKPOINT_FORMAT } from './frames.ts';
 import { MachineRun } from './machine-run.ts';
-import { callOf } from './options.ts';
+import { settingsOf } from './options.ts';
 import { leaving, resultObject, rootWalk, runRoot, suspendedFrames } from './outcome.ts';
 import { HALTED, type Halt, reported, Suspension, type Walk } from './walk.ts';
 
@@ -19,23 +19,19 @@ export function errorFor(halt: Halt, walk: Walk): MlldError {
   return Object.assign(error, { redacted: heading + halt.redacted, trace, isLocated, label, secret });
 }
 
-function* begin(fiber: Fiber, input: Labelled, options: Labelled): Routine<[MachineRun, wantsOutcome: boolean]> {
+/** Unless the caller asks for the outcome, it gets the result or an error. */
+export function* runForScript(fiber: Fiber, input: Labelled, options: Labelled): Routine<Labelled> {
+  let machineRun: MachineRun;
   try {
-    const { settings, wantsOutcome } = callOf(fiber, input, options);
-    const machineRun = new MachineRun(fiber.module, settings);
+    machineRun = new MachineRun(fiber.module, settingsOf(fiber, input, options));
     machineRun.see(fiber, options.label);
     yield* machineRun.prepare(fiber);
-    return [machineRun, wantsOutcome];
   } catch (error) {
     // The place to look is the script's call, not the machine's first line.
     if (error instanceof MlldError && !error.isLocated && error.trace.length === 0) locate(fiber, error).trace.shift();
     throw error;
   }
-}
-
-/** Unless the caller asks for the outcome, it gets the result or an error. */
-export function* runForScript(fiber: Fiber, input: Labelled, options: Labelled): Routine<Labelled> {
-  const [machineRun, wantsOutcome] = yield* begin(fiber, input, options);
+  const { wantsOutcome } = machineRun.settings;
   const outcome = yield* runRoot(fiber, rootWalk(fiber, machineRun));
   const { walk, halt } = outcome;
   if (halt?.denial && (!wantsOutcome || halt.denial.details.fatal)) throw halt.denial;

@@ -7,8 +7,10 @@ import type { Labelled } from '../values/value.ts';
 
 const steps = onFirstUse(() => import('./steps.ts'));
 
+let known: ReturnType<typeof steps>['STEPS'] | undefined;
+
 function take(fiber: Fiber, name: string, operands: Labelled[]): Result {
-  const step = steps().STEPS.get(name);
+  const step = (known ??= steps().STEPS).get(name);
   if (!step) throw new MlldError('BAD_BYTECODE', `A machine has no step '${name}'`, { fatal: true });
   // The others keep the accounts of a walk.
   if (name !== 'builtin') fiber.needFrame();

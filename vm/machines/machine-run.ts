@@ -62,7 +62,7 @@ export class MachineRun {
   }
 
   see({ table }: Fiber, label: LabelId): void {
-    this.seen = table.join(this.seen, label);
+    if (label !== 0) this.seen = table.join(this.seen, label);
   }
 
   /** Finds all that the run will need, so that nothing is paid for by a run that cannot finish. */

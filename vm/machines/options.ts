@@ -4,6 +4,7 @@ import { type Data, type Dict, isDict, isNull } from '../base/data.ts';
 import { MlldError } from '../base/errors.ts';
 import { checked, is, mustBe, type Schema } from '../base/schema.ts';
 import type { Fiber } from '../core/fiber.ts';
+import type { Frame } from '../core/frame.ts';
 import { Closure } from '../core/module.ts';
 import { callSoon } from '../core/running.ts';
 import { framesOf } from '../core/unwind.ts';
@@ -107,7 +108,7 @@ function optionsIn(given: Labelled): Dict {
   return present;
 }
 
-export function callOf(fiber: Fiber, input: Labelled, given: Labelled): { settings: Settings; wantsOutcome: boolean } {
+export function settingsOf(fiber: Fiber, input: Labelled, given: Labelled): Settings {
   const { table } = fiber;
   const options = optionsIn(given);
   const data = dataOf(input.value);
@@ -118,12 +119,12 @@ export function callOf(fiber: Fiber, input: Labelled, given: Labelled): { settin
   const fields = isNull(data) ? [] : entriesOf(table, input);
   const option = (name: string): Labelled => (name in options ? readKey(table, given, name) : NULL);
   // Paths are the caller's.
-  const [own, caller = own] = framesOf(fiber);
-  const folder = fiber.context.folder ?? caller.closure.module.folder;
-  const pathIn = (name: string): string | undefined =>
-    name in options ? resolve(folder, options[name] as string) : undefined;
-  const { trustedKeys, maxTokens, maxSteps, onTruncate, onUntrustedFlow, provider } = options as Settings;
-  const settings: Settings = {
+  const frames = framesOf(fiber);
+  const own = frames.next().value as Frame;
+  const folder = fiber.context.folder ?? ((frames.next().value as Frame | undefined) ?? own).closure.module.folder;
+  const { trustedKeys, maxTokens, maxSteps, onTruncate, onUntrustedFlow, provider, config, workspace } =
+    options as Settings;
+  return {
     frames: options.resume ? readKey(table, option('resume'), 'frames') : undefined,
     assignments: options.resume ? fields : undefined,
     input: options.resume ? undefined : fields,
@@ -142,9 +143,9 @@ export function callOf(fiber: Fiber, input: Labelled, given: Labelled): { settin
     suspendsOnBudget: options.suspendable === true || options.hitl === true,
     suspendsOnEscalate: options.hitl === true,
     delimits: options.delimit !== false,
-    config: pathIn('config'),
-    workspace: pathIn('workspace'),
+    config: config === undefined ? undefined : resolve(folder, config),
+    workspace: workspace === undefined ? undefined : resolve(folder, workspace),
     allowsWrite: options.allowWrite === true,
+    wantsOutcome: options.outcome === true,
   };
-  return { settings, wantsOutcome: options.outcome === true };
 }

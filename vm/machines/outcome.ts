@@ -45,7 +45,8 @@ export function haltFor(thrown: unknown): Halt {
 export function* runWalk(fiber: Fiber, walk: Walk, begin: () => Routine<void> | void): Routine<Outcome> {
   const { machineRun, machine } = walk;
   try {
-    yield* begin() ?? [];
+    const filling = begin();
+    if (filling) yield* filling;
     fiber.call(machine.function(Globals.states) as Closure, [unlabelled(walk)]);
     const result = (yield) as Labelled;
     machineRun.see(fiber, result.label);

@@ -50,6 +50,8 @@ export interface Settings {
   /** The workspace, unless that or the configuration names one. */
   folder?: string;
   allowsWrite?: boolean;
+  /** A script that calls it is given the whole outcome, and not the result or an error. */
+  wantsOutcome?: boolean;
   /** As in a test: no built-in tool, no clock, and a missing machine is noticed only when it is called. */
   isScripted?: boolean;
 }

@@ -12,6 +12,7 @@ import {
 import type { Fiber } from '../core/fiber.ts';
 import type { Result } from '../core/instruction.ts';
 import { elementsOf } from '../values/containers.ts';
+import type { LabelTable } from '../values/labels/table.ts';
 import { withControlsEscaped } from '../values/text.ts';
 import { dataOf, type Labelled, NULL, unlabelled } from '../values/value.ts';
 import { askHook, callMachine, callTool, checkEffect } from './calls.ts';
@@ -26,10 +27,6 @@ import { HALTED, Halt, stateError, Task, type Walk } from './walk.ts';
 const judging = onFirstUse(() => import('./judge.ts'));
 const models = onFirstUse(() => import('./models.ts'));
 
-const taskOf = ({ value }: Labelled): Task => value as Task;
-
-const gateOf = ({ value }: Labelled): GateSpec => value as GateSpec;
-
 function spread(task: Task, source: Labelled, path: Labelled): Labelled {
   const items = path.value === null ? Array.from({ length: source.value as number }, () => null) : dataOf(source.value);
   if (path.value === '') throw stateError('over: it has no {{placeholder}}');
@@ -41,19 +38,20 @@ function spread(task: Task, source: Labelled, path: Labelled): Labelled {
   return path.value === null ? unlabelled(items) : source;
 }
 
+const textIn = (table: LabelTable, { value, label }: Labelled): string => shown(table, textForm(value), label);
+
 /** Puts what the state produced in its step of the trace. */
 function describe(task: Task): void {
   const { walk, state, notes, branches, output, subTrace } = task;
   const { table } = walk;
-  const textIn = ({ value, label }: Labelled): string => shown(table, textForm(value), label);
   if (!branches) {
-    notes.output = textIn(output);
-    if (task.reasoning) notes.reasoning = textIn(task.reasoning);
+    notes.output = textIn(table, output);
+    if (task.reasoning) notes.reasoning = textIn(table, task.reasoning);
     if (subTrace) notes.sub_trace = subTrace;
     return;
   }
-  notes.branches = elementsOf(table, output).map(textIn);
-  if (state.reasons) notes.reasonings = branches.map(({ reasoning }) => (reasoning ? textIn(reasoning) : null));
+  notes.branches = elementsOf(table, output).map((each) => textIn(table, each));
+  if (state.reasons) notes.reasonings = branches.map(({ reasoning }) => (reasoning ? textIn(table, reasoning) : null));
   if (branches.some((branch) => branch.subTrace)) notes.sub_trace = branches.map((branch) => branch.subTrace ?? []);
 }
 
@@ -63,11 +61,6 @@ function bringsDataIn({ walk, state }: Task): boolean {
   return (
     state.tool !== null || (callee instanceof Machine && callee.family.some(({ header }) => header.tools.length > 0))
   );
-}
-
-function noteRoute(fiber: Fiber, { walk }: Task): void {
-  walk.decidedBy = fiber.conditions;
-  walk.machineRun.see(fiber, walk.decidedBy);
 }
 
 /** A placeholder with no value stays as it is written, so that nobody approves a blank. */
@@ -106,17 +99,18 @@ const BY_NAME: Record<MachineStep, Step> = {
   },
 
   literal: (_, { value }) => unlabelled(readJson(value as string)),
-  read: (_, task, path) => readPath(taskOf(task).walk, path.value as string, taskOf(task).locals),
+  read: (_, { value: task }, path) => readPath((task as Task).walk, path.value as string, (task as Task).locals),
   argument: (_, { value, label }) => ({ value: isNull(dataOf(value)) ? '' : value, label }),
   text: ({ table }, { value, label }) => ({ value: cappedTextForm(value), label: table.join(label, 0) }),
-  prompt: (_, task, ...parts) => models().render(taskOf(task), parts),
-  generate: (fiber, task, prompt, spec) => models().generate(fiber, taskOf(task), prompt, spec.value as GenerationSpec),
-  tool: (fiber, task, input) => callTool(fiber, taskOf(task), input),
-  call: (fiber, task, name, input) => callMachine(fiber, taskOf(task), name.value as string, input),
-  spread: (_, task, source, path) => spread(taskOf(task), source, path),
+  prompt: (_, task, ...parts) => models().render(task.value as Task, parts),
+  generate: (fiber, task, prompt, spec) =>
+    models().generate(fiber, task.value as Task, prompt, spec.value as GenerationSpec),
+  tool: (fiber, task, input) => callTool(fiber, task.value as Task, input),
+  call: (fiber, task, name, input) => callMachine(fiber, task.value as Task, name.value as string, input),
+  spread: (_, task, source, path) => spread(task.value as Task, source, path),
 
   branch(_, task, { value }, item) {
-    const parent = taskOf(task);
+    const parent = task.value as Task;
     const branch = new Task(parent.walk, parent.state, parent, value as number);
     branch.locals = new Map([['index', unlabelled(value)]]);
     if (item) branch.locals.set('item', item);
@@ -130,7 +124,7 @@ const BY_NAME: Record<MachineStep, Step> = {
   },
 
   store(fiber, operand, output, key, accumulates) {
-    const task = taskOf(operand);
+    const task = operand.value as Task;
     const { walk, branches } = task;
     walk.steps += Math.max(1, branches?.length ?? 1);
     task.output = tainted(walk.table, output);
@@ -142,26 +136,29 @@ const BY_NAME: Record<MachineStep, Step> = {
     return NULL;
   },
 
-  eligible: (_, task, gate) => unlabelled(taskOf(task).repairsLeft(gateOf(gate)) > 0),
-  judge: (fiber, task, gates) => judging().judge(fiber, taskOf(task), gates.value as GateSpec[]),
-  hook: (fiber, task, gate) => askHook(fiber, taskOf(task), gateOf(gate)),
+  eligible: (_, task, gate) => unlabelled((task.value as Task).repairsLeft(gate.value as GateSpec) > 0),
+  judge: (fiber, task, gates) => judging().judge(fiber, task.value as Task, gates.value as GateSpec[]),
+  hook: (fiber, task, gate) => askHook(fiber, task.value as Task, gate.value as GateSpec),
 
   ask,
 
-  fire(fiber, task, gate) {
-    noteRoute(fiber, taskOf(task));
-    taskOf(task).fire(gateOf(gate));
+  fire(fiber, { value }, gate) {
+    const task = value as Task;
+    const { walk } = task;
+    walk.decidedBy = fiber.conditions;
+    walk.machineRun.see(fiber, walk.decidedBy);
+    task.fire(gate.value as GateSpec);
     return NULL;
   },
 
   halt(_, task, { value }) {
     const reason = value as string;
-    if (!reason.startsWith('state-error')) taskOf(task).record(reason);
+    if (!reason.startsWith('state-error')) (task.value as Task).record(reason);
     throw new Halt(reason);
   },
 
   result(_, task) {
-    const { walk, output } = taskOf(task);
+    const { walk, output } = task.value as Task;
     const { result } = walk.machine.header;
     return result === null ? output : (walk.context.get(result) ?? NULL);
   },

@@ -17,7 +17,7 @@ const load = (number: number): string =>
 export const joined = <Item>(items: Iterable<Item>, write: (item: Item) => string): string =>
   Array.from(items, write).join('');
 
-const PASSES_A_CALL = 32;
+const PASSES_A_CALL = 64;
 
 const TABLES = {
   name: 'module.constants',

@@ -2,6 +2,7 @@ import { type Data, isDict, setKey } from '../../base/data.ts';
 import { MlldError, type Place } from '../../base/errors.ts';
 import { onFirstUse } from '../../base/libraries.ts';
 import type { Credential } from '../../core/host.ts';
+import type { Budget } from '../../ops/models/account.ts';
 import { dataOf, type Value, Wrapper } from '../../values/value.ts';
 import { covers, type Fragment } from './fragment.ts';
 
@@ -52,6 +53,9 @@ export class Policy {
   readonly checksUrls: boolean;
   readonly hasAuthorizations: boolean;
   readonly credentials = new Map<string, Credential>();
+  /** The variables that hold credentials, which no child gets unless it uses that credential. */
+  readonly sealedVariables: string[] = [];
+  readonly budgets: Budget[];
 
   constructor(
     readonly fragments: readonly Fragment[] = [],
@@ -62,8 +66,12 @@ export class Policy {
     this.isStrict = fragments.some(({ isStrict }) => isStrict);
     this.checksUrls = fragments.some(({ checksUrls }) => checksUrls);
     this.hasAuthorizations = fragments.some(({ authorizations }) => authorizations);
-    for (const credential of fragments.flatMap(({ credentials }) => credentials))
-      this.credentials.set(credential.name, credential);
+    this.budgets = fragments.flatMap(({ budget }) => budget ?? []);
+    for (const credential of fragments.flatMap(({ credentials }) => credentials)) {
+      const { name, from, as } = credential;
+      this.credentials.set(name, credential);
+      this.sealedVariables.push(from.startsWith('env:') ? from.slice('env:'.length) : as);
+    }
   }
 
   get isActive(): boolean {
@@ -76,13 +84,6 @@ export class Policy {
 
   get unlabeled(): string | undefined {
     return this.fragments.some(({ unlabeled }) => unlabeled === 'untrusted') ? 'untrusted' : this.latest('unlabeled');
-  }
-
-  /** The variables that hold credentials, which no child gets unless it uses that credential. */
-  get sealedVariables(): string[] {
-    return this.fragments
-      .flatMap(({ credentials }) => credentials)
-      .map(({ from, as }) => (from.startsWith('env:') ? from.slice('env:'.length) : as));
   }
 
   /** An operation must satisfy each of these by itself. */

@@ -1,9 +1,11 @@
 // A machine's taint, as labels.
 import { REDACTED } from '../../base/errors.ts';
-import { applyChange } from '../../gate/label-changes.ts';
+import { onFirstUse } from '../../base/libraries.ts';
 import { covered } from '../../values/containers.ts';
 import type { LabelId, LabelTable } from '../../values/labels/table.ts';
 import { type Labelled, Wrapper } from '../../values/value.ts';
+
+const changes = onFirstUse(() => import('../../gate/label-changes.ts'));
 
 /** Not the author's own text, so a prompt fences it. */
 export const DATA = 'mk:data';
@@ -21,9 +23,9 @@ const AS_DATA = [DATA];
 export const tainted = (table: LabelTable, item: Labelled): Labelled => covered(table, table.of(AS_DATA), item);
 
 export function without(table: LabelTable, item: Labelled, remove: string[]): Labelled {
-  if (!remove.some((name) => table.has(item.label, name))) return item;
   if (!(item.value instanceof Wrapper)) return { value: item.value, label: table.without(item.label, remove) };
-  return applyChange(table, item, { add: [], remove, bless: false, clear: false });
+  if (!remove.some((name) => table.has(item.label, name))) return item;
+  return changes().applyChange(table, item, { add: [], remove, bless: false, clear: false });
 }
 
 /** Text as a trace may show it. */

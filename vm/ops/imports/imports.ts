@@ -72,9 +72,9 @@ export function exportsOf(module: Module): [string, Labelled][] {
 type Code = Imported & { kind: 'module' | 'template' };
 
 export function moduleOf({ run }: Fiber, { chunk, path, downloaded }: Code, outer?: Module): Module {
-  const module = PRIMITIVES[path] ? libraryOf(chunk, path) : new Module(chunk, path, outer);
+  const anchor = downloaded ? run.progress.script.path : path;
+  const module = PRIMITIVES[path] ? libraryOf(chunk, path) : new Module(chunk, path, outer, anchor);
   module.downloaded = downloaded;
-  if (downloaded) module.anchor = run.progress.script.path;
   return module;
 }
 

@@ -8,8 +8,7 @@ import { type Labelled, unlabelled } from '../../values/value.ts';
 import { Account, type Budget, type Totals } from './account.ts';
 import { type Answered, type ModelUsage, WITHDRAWN } from './effects.ts';
 
-const budgetsOf = (fiber: Fiber): Budget[] =>
-  SecurityScope.of(fiber).policy.fragments.flatMap(({ budget }) => budget ?? []);
+const budgetsOf = (fiber: Fiber): Budget[] => SecurityScope.of(fiber).policy.budgets;
 
 /** The earlier runs that a durable run plays, one after another, before it goes on live. */
 export interface Past {
@@ -72,7 +71,7 @@ export class Spending {
 
   /** Counts a call that the fiber is about to make. */
   *begin(fiber: Fiber): Routine<void> {
-    yield* this.check(fiber);
+    if (this.past || this.refusal(fiber, 0) !== undefined) yield* this.check(fiber);
     this.countCalls(1);
     this.unsaved.add(fiber);
   }

@@ -97,14 +97,14 @@ export function* invokeLlm(
     fiber.context = body;
     const config = bridge ? yield* bridge.open() : '';
     if (offered) body.view = { value: viewOf(offered, config), label: offered.label };
-    const notes = {
-      ...(offered && notesOn(fiber, offered, audience, describesTools || grants !== undefined)),
-      shelf_notes: grants && run.shelves().shelfNotes(grants, shelving !== undefined),
-    };
+    const notes = offered ? notesOn(fiber, offered, audience, describesTools || grants !== undefined) : {};
+    if (grants) notes.shelf_notes = run.shelves().shelfNotes(grants, shelving !== undefined);
     const options = isModel && grants && isNull(dataOf(args[1]?.value)) ? unlabelled({}) : args[1];
     const described = table.join(offered?.label ?? 0, grants?.label ?? 0);
-    const given = options ? args.toSpliced(1, 1, withNotes(table, options, notes, described)) : args;
-    const result = yield* fiber.invoke(callee, given, calleeLabel, isStage);
+    const given =
+      options && (offered || grants) ? args.toSpliced(1, 1, withNotes(table, options, notes, described)) : args;
+    fiber.call(callee, given, calleeLabel, isStage);
+    const result = (yield) as Labelled;
     if (bridge?.failure) throw bridge.failure;
     fiber.context = context;
     if (shelving) yield* run.shelves().markWritable(fiber, shelving, agent as Agent, callee.mark);

@@ -103,10 +103,9 @@ export class LabelTable {
   }
 
   without(id: LabelId, names: readonly string[]): LabelId {
-    return names.reduce(
-      (rest, name) => (this.has(rest, name) ? this.recall(WITHOUT, rest, this.of([name])) : rest),
-      id,
-    );
+    let rest = id;
+    for (const name of names) if (this.has(rest, name)) rest = this.recall(WITHOUT, rest, this.of([name]));
+    return rest;
   }
 
   /** Every label on or inside the value, markers included, in the order they were gained. */
@@ -117,7 +116,7 @@ export class LabelTable {
   }
 
   has(id: LabelId, name: string): boolean {
-    return id !== 0 && this.entry(id).all.has(name);
+    return id !== 0 && this.entries[Math.abs(id)].all.has(name);
   }
 
   trailOf(id: LabelId, kind: TrailKind): string[] {

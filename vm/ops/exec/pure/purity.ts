@@ -104,6 +104,9 @@ class Judge {
       if (!('params' in parent)) return [`{${STEP}();`, '}'];
       this.insert(node.start + 1, `${STEP}();`);
     }
+    // V8 is many times slower to add keys to an object that begins as a copy.
+    if (parent?.type === 'ObjectExpression' && parent.properties[0] === node && node.type === 'SpreadElement')
+      return [parent.properties.length > 1 ? '...null,' : '', ''];
     const spreads = node.type === 'ArrayExpression' && node.elements.some((each) => each?.type === 'SpreadElement');
     const isLastLink =
       parent?.type !== 'MemberExpression' && parent?.type !== 'ChainExpression' && parent?.type !== 'CallExpression';
