@@ -7,9 +7,9 @@ function once<Library>(load: () => Library): () => Library {
 
 /**
  * A part of the VM that is a piece of the bundle of its own, written `onFirstUse(() => import(PATH))`.
- * The build makes that import immediate, as the VM waits only on its Host. The part is copied, to be rid of its getters.
+ * The build makes that import immediate, as the VM waits only on its Host.
  */
-export const onFirstUse = <Part>(load: () => Promise<Part>): (() => Part) => once(() => ({ ...(load() as Part) }));
+export const onFirstUse = <Part>(load: () => Promise<Part>): (() => Part) => once(load as () => Part);
 
 export const acorn = once((): typeof import('acorn') => require('acorn'));
 export const csvParse = once((): typeof import('csv-parse/sync') => require('csv-parse/sync'));
