@@ -21,13 +21,15 @@ export type Routine<Result> = Generator<void, Result, unknown>;
 
 export type Outcome = { result: Labelled } | { error: MlldError };
 
+/** V8 is many times slower to make a typed array of over 64 bytes. */
 const FIRST_REGISTERS = 16;
+const EMPTY_REGISTERS: Value[] = Array.from({ length: FIRST_REGISTERS });
 
 /** A thread of execution: a stack of frames over one register file. Its lowest frame is always a routine. */
 export class Fiber {
   readonly table: LabelTable;
-  readonly values: Value[] = [];
-  labels = new Int32Array(0);
+  readonly values = EMPTY_REGISTERS.slice();
+  labels = new Int32Array(FIRST_REGISTERS);
   readonly frames: Frame[];
   frame: Frame;
   depth = -1;
@@ -75,7 +77,6 @@ export class Fiber {
     this.frame = new Frame(closure, context);
     this.frame.outer = parent?.conditions ?? 0;
     this.frames = [this.frame];
-    this.reserve(FIRST_REGISTERS);
   }
 
   get path(): string {

@@ -208,7 +208,7 @@ export class Draft extends Wrapper {
     const isEmpty = usualLabel === undefined;
     if (!isEmpty && (label !== usualLabel || own?.elementWrappers || this.elementWrappers)) return false;
     const added = dataOf(source.value);
-    if (!(Array.isArray(added) ? this.addItems(added, own) : this.addFields(added as Dict, own))) return false;
+    if (!(Array.isArray(added) ? this.addItems(added, own) : this.addFields(added as Dict, own, isEmpty))) return false;
     this.usualLabel = label;
     if (label !== 0) this.elementLabels = UNIFORM;
     this.label = table.contain(this.label, label);
@@ -230,10 +230,12 @@ export class Draft extends Wrapper {
     return true;
   }
 
-  private addFields(added: Dict, own: Wrapper | undefined): boolean {
+  private addFields(added: Dict, own: Wrapper | undefined, isEmpty: boolean): boolean {
     let hasAny = false;
+    // Past some twenty keys, V8 makes a slow table of an object that gains them one at a time.
+    if (isEmpty) this.data = { ...this.data, ...added };
     for (const key in added) {
-      setKey(this.data as Dict, key, added[key] ?? null);
+      if (!isEmpty || added[key] === undefined) setKey(this.data as Dict, key, added[key] ?? null);
       this.decided?.added.push(key);
       hasAny = true;
     }

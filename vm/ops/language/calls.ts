@@ -108,6 +108,20 @@ function* construct(fiber: Fiber, callee: Labelled, args: Labelled[]): Routine<L
   return { value: new PartialCall(target, args), label: fiber.table.join(joinAll(fiber.table, args), callee.label) };
 }
 
+const isObject = ({ value }: Labelled): boolean => typeof value === 'object';
+
+function callOnData(fiber: Fiber, receiver: Labelled, name: string, args: Labelled[]): Eventual {
+  try {
+    const read = args.some(isObject) ? args.map((arg) => current(fiber, arg, true)) : args;
+    const result = callBuiltinMethod(fiber.table, receiver, name, read);
+    const data = name === 'sum' && dataOf(receiver.value);
+    return Array.isArray(data) && data.some(isLong) ? rounded(fiber, result.label, result) : result;
+  } catch (thrown) {
+    if (!(thrown instanceof RiskySearch)) throw thrown;
+    return searchWithCare(fiber, thrown.search, fiber.table.join(receiver.label, joinAll(fiber.table, args)));
+  }
+}
+
 function callMethod(fiber: Fiber, given: Labelled, name: string, args: Labelled[]): Eventual {
   const written = liveOf(given.value)?.callMethod(fiber, name, args, fiber.table.whole(given.label));
   if (written) return written;
@@ -125,14 +139,7 @@ function callMethod(fiber: Fiber, given: Labelled, name: string, args: Labelled[
   if (isOwn || (isNamespace && !isBuiltin))
     return call(fiber, readByKey(readKey(fiber.table, receiver, name), name), args, false, name);
   if (!isBuiltin && isCollection(data)) throw unknownTool(receiver, name);
-  try {
-    const read = args.map((arg) => current(fiber, arg, true));
-    const result = callBuiltinMethod(fiber.table, receiver, name, read);
-    return name === 'sum' && Array.isArray(data) && data.some(isLong) ? rounded(fiber, result.label, result) : result;
-  } catch (thrown) {
-    if (!(thrown instanceof RiskySearch)) throw thrown;
-    return searchWithCare(fiber, thrown.search, fiber.table.join(receiver.label, joinAll(fiber.table, args)));
-  }
+  return callOnData(fiber, receiver, name, args);
 }
 
 export const calls = {
@@ -142,7 +149,9 @@ export const calls = {
   New: construct,
 
   Method(fiber, receiver, name, args) {
-    const member = receiver.value instanceof Builtin && receiver.value.members?.[name];
+    const { value } = receiver;
+    if (Array.isArray(value instanceof Draft ? value.data : value)) return callOnData(fiber, receiver, name, args);
+    const member = value instanceof Builtin && value.members?.[name];
     return member instanceof Builtin
       ? callBuiltin(fiber, member, receiver.label, args)
       : callMethod(fiber, receiver, name, args);

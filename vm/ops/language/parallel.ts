@@ -35,8 +35,10 @@ class Stretch {
   *runOn(child: Fiber, context: Context, prepare?: () => void): Routine<Labelled> {
     const { closure, base, top, isStage } = this.frame;
     child.reserve(top - base);
-    for (let slot = base; slot < top; slot++) child.values[slot - base] = this.parent.values[slot];
-    child.labels.set(this.parent.labels.subarray(base, top));
+    for (let slot = base; slot < top; slot++) {
+      child.values[slot - base] = this.parent.values[slot];
+      child.labels[slot - base] = this.parent.labels[slot];
+    }
     const frame = child.push(closure, this.start, top - base);
     // Its handlers count contexts from the function's own.
     frame.context = this.frame.context;
@@ -89,7 +91,7 @@ class ParallelLoop {
     const onEnd = this.groupInput ? undefined : this.fiber.run.options.onParallel?.(this.counts, this.fiber.run);
     try {
       for (let index = 0; index < this.iteration.total; index++) {
-        yield* this.untilFewerThan(cap);
+        if (this.running.size >= cap || this.fatal) yield* this.untilFewerThan(cap);
         if (pace > 0 && index > 0) yield* this.fiber.ask({ kind: 'sleep', milliseconds: pace });
         if (this.fatal || this.lastIndex < index) break;
         const child = this.fiber.spawn(

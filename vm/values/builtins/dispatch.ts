@@ -47,7 +47,8 @@ export function callBuiltinMethod(table: LabelTable, receiver: Labelled, name: s
   const structural = Array.isArray(data) ? STRUCTURAL_METHODS.get(name) : undefined;
   if (structural) return structural(table, receiver, args);
   const method = METHODS.get(name) ?? {};
-  const [a, b] = args.map(({ value }) => dataOf(value));
+  const a = dataOf(args[0]?.value);
+  const b = dataOf(args[1]?.value);
   // Data that was parsed from text still answers as that text.
   const asText = method.string && hasOwnText(receiver.value) && !(method.array && Array.isArray(data));
   const value = applyMethod(method, asText && typeof data !== 'string' ? textOf(receiver.value) : data, a, b);
