@@ -7,7 +7,7 @@
 import { type Dict, isNull } from '../base/data.ts';
 import { MAX_TEXT_LENGTH } from '../base/limits.ts';
 import { textTooLong } from '../base/size.ts';
-import { Miss } from '../bytecode/operands.ts';
+import { GREATER, LESS, Miss, SAME, UNORDERED } from '../bytecode/operands.ts';
 import { METHODS } from '../values/builtins/methods.ts';
 import { RiskySearch } from '../values/builtins/search.ts';
 import { wholeTextOf } from '../values/bytes.ts';
@@ -68,15 +68,12 @@ export const STEPS: Steps = {
   },
 
   GetGlobal(dst, cell, miss) {
-    if (cell.value === undefined) {
-      if (cell.builtin === undefined || miss === constant(Miss.Absent)) return inFull();
-      dst.value = cell.builtin;
-      dst.label = 0;
-      return;
-    }
     // A function stays in its cell, and V8 can settle much of a call if it knows which one that is.
     const known = constant(cell.value instanceof Closure ? cell.value : undefined);
-    dst.value = cell.value === known ? known : cell.value;
+    if (known !== undefined) dst.value = known;
+    else if (cell.value !== undefined) dst.value = cell.value;
+    else if (cell.builtin !== undefined && miss !== constant(Miss.Absent)) dst.value = cell.builtin;
+    else return inFull();
     dst.label = cell.label;
   },
 
@@ -159,7 +156,14 @@ export const STEPS: Steps = {
     if (label !== 0) frame.choice = table.join(frame.choice, label);
     let holds: boolean;
     if (typeof left.value === 'number' && typeof right.value === 'number')
-      holds = (orderOfNumbers(left.value, right.value) & orders) !== 0;
+      holds =
+        left.value < right.value
+          ? constant((orders & LESS) !== 0)
+          : left.value > right.value
+            ? constant((orders & GREATER) !== 0)
+            : left.value === right.value
+              ? constant((orders & SAME) !== 0)
+              : constant((orders & UNORDERED) !== 0);
     else if (holdsLive(table, left.value) || holdsLive(table, right.value)) return inFull();
     else holds = compare(left.value, right.value, orders);
     if (holds) return jump(target);
