@@ -206,8 +206,6 @@ export class Run {
   readonly failures = { count: 0, outOf: 0, label: 0 };
   readonly parallelLimit: number;
   hotAfter: number;
-  /** How many more breaths compiled code is to take whether it needs them or not. */
-  earlyBreaths = 0;
   state: Labelled;
   /** The tools of every collection so far. */
   readonly tools: Tool[] = [];

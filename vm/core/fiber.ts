@@ -229,10 +229,7 @@ export class Fiber {
 
   /** Whether compiled code must leave at a point where the interpreter always does, which costs it more. */
   needsBreath(): boolean {
-    const { run } = this;
-    if (run.earlyBreaths === 0) return this.ticks <= 0 || run.options.wantsBreath?.() === true;
-    run.earlyBreaths--;
-    return true;
+    return this.ticks <= 0 || this.run.options.wantsBreath?.() === true;
   }
 
   /** Calls a function with no gate in between. */

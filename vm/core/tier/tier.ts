@@ -29,8 +29,8 @@ export type Compiled = (fiber: Fiber, depth: number) => Exit;
 
 type Link = (table: LabelTable, module: Module, instructions: Implementation[]) => unknown;
 
-/** V8 abandons optimised code at a path that it has never seen run, so new code takes its first breaths needlessly. */
-const EARLY_BREATHS = 4;
+/** V8 abandons optimised code at a path that it has never seen run, so each new function takes its first breaths needlessly. */
+const EARLY_BREATHS = 6;
 
 /** By chunk and offset. Runs of one chunk, such as the rows of a batch, share what V8 has learnt of its code. */
 const links = new WeakMap<Int32Array, Map<number, Link>>();
@@ -52,7 +52,7 @@ function compile<Code>({ table, run }: Fiber, module: Module, key: number, write
       openFrames,
       standIn,
     };
-    const body = `"use strict";return(function(table,module,instructions){${write()}})`;
+    const body = `"use strict";var early=${EARLY_BREATHS};return(function(table,module,instructions){${write()}})`;
     try {
       link = new Function(...Object.keys(names), body)(...Object.values(names)) as Link;
     } catch (thrown) {
@@ -62,7 +62,6 @@ function compile<Code>({ table, run }: Fiber, module: Module, key: number, write
     }
     links.set(module.code, known.set(key, link));
   }
-  run.earlyBreaths = EARLY_BREATHS;
   return link(table, module, run.instructions) as Code;
 }
 

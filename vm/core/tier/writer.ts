@@ -26,7 +26,7 @@ const TABLES = {
   function: 'module.chunk.functions',
 };
 
-export const BREATHE = `if((fiber.ticks&${BREATH})===0&&fiber.needsBreath())`;
+export const BREATHE = `if((fiber.ticks&${BREATH})===0&&(fiber.needsBreath()||early>0&&early-->0))`;
 
 export class Writer {
   /** The name of each thing that is looked up once, before the code is run. */
