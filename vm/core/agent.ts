@@ -8,7 +8,7 @@ import { dataOf, type Labelled, NULL } from '../values/value.ts';
 import { Context } from './context.ts';
 import type { Fiber } from './fiber.ts';
 import type { Closure } from './module.ts';
-import { framesOf } from './unwind.ts';
+import { findFrame } from './unwind.ts';
 
 /** Whoever is shown handles, and so may use them. */
 export interface Holder {
@@ -81,13 +81,16 @@ export const roleAmong = (labels: readonly string[]): string | undefined =>
 export function audienceFor(fiber: Fiber, holder: Holder, callee?: Closure): Audience {
   const { context, table } = fiber;
   const asked = dataOf((context.options.display ?? context.nearest((each) => each.metaOf(table, 'display')))?.value);
-  let declared = callee?.prototype.display || undefined;
-  let role = callee && roleAmong(callee.labels);
-  for (const { closure } of framesOf(fiber)) {
-    declared ??= closure.prototype.display || undefined;
-    role ??= roleAmong(closure.labels);
-  }
-  return { holder, display: isNull(asked) ? declared : textOf(asked), role };
+  const nearest = (read: (closure: Closure) => string | undefined): string | undefined => {
+    const closure =
+      callee && read(callee) ? callee : findFrame(fiber, (frame) => Boolean(read(frame.closure)))?.closure;
+    return closure && read(closure);
+  };
+  return {
+    holder,
+    display: isNull(asked) ? nearest(({ prototype }) => prototype.display) : textOf(asked),
+    role: nearest(({ labels }) => roleAmong(labels)),
+  };
 }
 
 /** A program is about to be given data with these labels. Any program in the body of the call could be the agent. */

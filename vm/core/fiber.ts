@@ -1,6 +1,7 @@
 import { MlldError, stacks, toMlldError } from '../base/errors.ts';
 import { MAX_FIBER_DEPTH, PRINT_TICKS, REQUEST_TICKS, SLICE_TICKS } from '../base/limits.ts';
 import type { Run } from '../run.ts';
+import { joinAll } from '../values/containers.ts';
 import type { LabelId, LabelTable } from '../values/labels/table.ts';
 import { type Labelled, Signal, unlabelled, type Value } from '../values/value.ts';
 import type { Context } from './context.ts';
@@ -246,9 +247,7 @@ export class Fiber {
       this.values[top + index] = index < args.length ? args[index].value : isStage ? '' : undefined;
       this.labels[top + index] = index < args.length ? args[index].label : 0;
     }
-    let labels = 0;
-    for (const { label } of args) labels = this.table.join(labels, label);
-    this.enter(callee, this.table.join(labels, calleeLabel), isStage);
+    this.enter(callee, this.table.join(joinAll(this.table, args), calleeLabel), isStage);
   }
 
   *ask<Kind extends EffectKind>(

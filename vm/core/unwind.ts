@@ -13,15 +13,23 @@ import type { Frame } from './frame.ts';
 import type { Asker } from './host.ts';
 import type { Closure } from './module.ts';
 
-/** The bytecode frames from the top down, going on into the fibers that started this one. */
-export function* framesOf(start: Fiber): Generator<Frame> {
+/** Searches the bytecode frames from the top down, going on into the fibers that started this one. */
+export function findFrame(start: Fiber, isWanted: (frame: Frame) => boolean = () => true): Frame | undefined {
   let top: number | undefined;
   for (let fiber: Fiber | undefined = start; fiber; fiber = fiber.parent) {
     for (let depth = top ?? fiber.depth; depth >= 0; depth--) {
-      if (!fiber.frames[depth].routine) yield fiber.frames[depth];
+      const frame = fiber.frames[depth];
+      if (!frame.routine && isWanted(frame)) return frame;
     }
     top = fiber.parentDepth;
   }
+  return undefined;
+}
+
+export function framesOf(fiber: Fiber): Frame[] {
+  const frames: Frame[] = [];
+  findFrame(fiber, (frame) => frames.push(frame) < 0);
+  return frames;
 }
 
 export function placeOf({ closure, pc }: Pick<Frame, 'closure' | 'pc'>): Place {
@@ -40,17 +48,17 @@ export function placeOfDeclaration({ module, prototype }: Closure): Place {
 export function callStack(fiber: Fiber): Place[] {
   const places: Place[] = [];
   let isForked = false;
-  for (const frame of framesOf(fiber)) {
+  findFrame(fiber, (frame) => {
     // A parallel pass and the loop that started it are one function.
-    if (!isForked && places.push(placeOf(frame)) === MAX_TRACE) break;
+    if (!isForked) places.push(placeOf(frame));
     isForked = !frame.isCall;
-  }
+    return places.length === MAX_TRACE;
+  });
   return places;
 }
 
 export function askerOf(fiber: Fiber): Asker | undefined {
-  const frames = [...framesOf(fiber)];
-  const own = frames.find(({ closure }) => !closure.module.isShipped) ?? frames[0];
+  const own = findFrame(fiber, ({ closure }) => !closure.module.isShipped) ?? findFrame(fiber);
   if (!own) return undefined;
   const { file, source, offset } = placeOf(own);
   return { file, line: lineAndColumn(source, offset).line, isInSecret: isInSecret(fiber) };
@@ -58,17 +66,17 @@ export function askerOf(fiber: Fiber): Asker | undefined {
 
 /** What it is given here may be a secret without having the label yet. */
 export function isInSecret(fiber: Fiber): boolean {
-  for (const frame of framesOf(fiber)) {
+  const isSecret = (frame: Frame): boolean => {
     const { labels, module } = frame.closure;
     if (labels.includes('secret') || fiber.run.secretFiles.has(module.path)) return true;
-    if (module.chunk.secrets.length > 0 && placeOf(frame).inSecret) return true;
-  }
-  return false;
+    return module.chunk.secrets.length > 0 && placeOf(frame).inSecret !== undefined;
+  };
+  return findFrame(fiber, isSecret) !== undefined;
 }
 
 /** The `llm` function that it is running, and where the user's own code called that. An agent's tool is in none. */
 export function llmCallOf(fiber: Fiber): { name: string; place?: Place } | undefined {
-  const frames = [...framesOf(fiber)];
+  const frames = framesOf(fiber);
   const at = frames.findIndex(({ closure }) => closure.labels.includes('llm'));
   const isIn = (each: Fiber): boolean =>
     each.frames.includes(frames[at]) || (each.isTimed && isIn(each.parent as Fiber));
@@ -81,12 +89,12 @@ export function llmCallOf(fiber: Fiber): { name: string; place?: Place } | undef
 function openCallsOf(fiber: Fiber, callee: Closure): number {
   let nearest: Frame | undefined;
   let count = 0;
-  for (const frame of framesOf(fiber)) {
-    if (frame.closure !== callee || !frame.isCall) continue;
+  findFrame(fiber, (frame) => {
+    if (frame.closure !== callee || !frame.isCall) return false;
     nearest ??= frame;
     count += frame.recursion || 1;
-    if (frame.recursion > 0) break;
-  }
+    return frame.recursion > 0;
+  });
   if (nearest) nearest.recursion = count;
   return count;
 }

@@ -19,7 +19,9 @@ export interface Provisions {
 /** A policy's credential comes first, then the `auth` of the outermost caller that has one. */
 export function credentialNamed(fiber: Fiber, name: string): Credential {
   const { credentials } = SecurityScope.of(fiber).policy;
-  const declared = Array.from(framesOf(fiber), ({ closure }) => closure.module.credentials).reverse();
+  const declared = framesOf(fiber)
+    .map(({ closure }) => closure.module.credentials)
+    .reverse();
   const found = [credentials, ...declared].find((each) => each.has(name))?.get(name);
   if (found) return found;
   throw new MlldError('CREDENTIAL', `There is no credential named '${name}'`, {

@@ -82,7 +82,7 @@ export function describe(
   reach?: Reach,
 ): Description {
   const { kind, name, callee, within } = operation;
-  const running = () => [within?.labels ?? [], ...Array.from(framesOf(fiber), ({ closure }) => closure.labels)].flat();
+  const running = () => [within?.labels ?? [], ...framesOf(fiber).map(({ closure }) => closure.labels)].flat();
   return descriptionOf({ kind, name, callee, reach }, isStreamed(fiber), running);
 }
 

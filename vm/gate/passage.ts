@@ -222,7 +222,8 @@ export class Passage implements Inspected {
   /** Those fired by a label come first, then those of the operation as a whole. Undefined if there are none. */
   private firings(role: Watcher['role'], phase: Phase): Firing[] | undefined {
     const { plan, inputs, operation } = this;
-    if (operation.isCheck && (role === 'hook' || phase === 'after')) return undefined;
+    if (this.scope.watchers.length === 0 || (operation.isCheck && (role === 'hook' || phase === 'after')))
+      return undefined;
     let firings: Firing[] | undefined;
     if (phase === 'before') {
       for (let index = 0; index < inputs.length; index++) {

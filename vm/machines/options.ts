@@ -7,7 +7,7 @@ import type { Fiber } from '../core/fiber.ts';
 import type { Frame } from '../core/frame.ts';
 import { Closure } from '../core/module.ts';
 import { callSoon } from '../core/running.ts';
-import { framesOf } from '../core/unwind.ts';
+import { findFrame } from '../core/unwind.ts';
 import { readKey } from '../values/access.ts';
 import { element, entriesOf, surfaceLabel } from '../values/containers.ts';
 import type { LabelTable } from '../values/labels/table.ts';
@@ -119,9 +119,8 @@ export function settingsOf(fiber: Fiber, input: Labelled, given: Labelled): Sett
   const fields = isNull(data) ? [] : entriesOf(table, input);
   const option = (name: string): Labelled => (name in options ? readKey(table, given, name) : NULL);
   // Paths are the caller's.
-  const frames = framesOf(fiber);
-  const own = frames.next().value as Frame;
-  const folder = fiber.context.folder ?? ((frames.next().value as Frame | undefined) ?? own).closure.module.folder;
+  const own = findFrame(fiber) as Frame;
+  const folder = fiber.context.folder ?? (findFrame(fiber, (frame) => frame !== own) ?? own).closure.module.folder;
   const { trustedKeys, maxTokens, maxSteps, onTruncate, onUntrustedFlow, provider, config, workspace } =
     options as Settings;
   return {

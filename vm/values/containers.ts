@@ -72,7 +72,7 @@ export function entriesOf(table: LabelTable, container: Labelled): [string, Labe
 
 export function joinAll(table: LabelTable, values: readonly Labelled[]): LabelId {
   let joined = 0;
-  for (const { label } of values) joined = table.join(joined, label);
+  for (let at = 0; at < values.length; at++) joined = table.join(joined, values[at].label);
   return joined;
 }
 

@@ -26,6 +26,9 @@ export interface Entry extends CallRecord {
 const NEWLINE = 0x0a;
 const KEY_START = '{"key":"'.length;
 const KEY_END = KEY_START + 'sha256:'.length + 64;
+/** What follows the key. It tells a line that a later one has replaced, which then need not be parsed. */
+const OCCURRENCE = /^","lane":"[^"]*","turn":\d+(?=[,}])/;
+const HEAD_BYTES = KEY_END + 80;
 const MANIFEST_START = '{"version":';
 /** A file is rewritten when it is opened with this many lines for each call, and is not small. */
 const MAX_LINES_FOR_A_CALL = 4;
@@ -80,12 +83,16 @@ export class CallLog {
   /** In the order that the calls began. */
   entriesOf(key: string): Entry[] {
     const entries = new Map<string, Entry>();
-    for (const start of this.starts.get(key) ?? []) {
-      const entry = this.lineAt<Entry>(start);
-      if (entry?.result?.value?.labels && typeof entry.fn === 'string') entries.set(nameOfCall(entry), entry);
-      else if (entry) entries.delete(nameOfCall(entry));
+    const settled = new Set<string>();
+    for (const start of this.starts.get(key)?.toReversed() ?? []) {
+      const name = OCCURRENCE.exec(this.bytes.toString('latin1', start + KEY_END, start + HEAD_BYTES))?.[0];
+      const entry = name !== undefined && settled.has(name) ? undefined : this.lineAt<Entry>(start);
+      if (entry && name !== undefined) settled.add(name);
+      if (entry && !entries.has(nameOfCall(entry))) entries.set(nameOfCall(entry), entry);
     }
-    return [...entries.values()].sort((a, b) => a.executionOrder - b.executionOrder);
+    return [...entries.values()]
+      .filter((entry) => entry.result?.value?.labels && typeof entry.fn === 'string')
+      .sort((a, b) => a.executionOrder - b.executionOrder);
   }
 
   get entries(): Entry[] {

@@ -10,7 +10,7 @@ import { listsTool } from './grants.ts';
 /** The role of the innermost function that has one. A tool without one acts in that of the model that called it. */
 export function roleHere(fiber: Fiber): string | undefined {
   const call = fiber.context.nearest((each) => (each instanceof OutsideCall ? each : undefined));
-  const frames = [...framesOf(fiber)].filter(({ context }) => !call || context.level >= call.level);
+  const frames = framesOf(fiber).filter(({ context }) => !call || context.level >= call.level);
   return roleAmong(frames.flatMap(({ closure }) => closure.labels)) ?? audienceOf(fiber)?.role;
 }
 

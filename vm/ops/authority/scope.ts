@@ -12,7 +12,7 @@ import { toolOf } from '../tools/tool.ts';
 
 /** The file-level variables of the files that are running. */
 export function variablesInScope(fiber: Fiber): (Labelled & { name: string })[] {
-  const modules = new Set(Array.from(framesOf(fiber), ({ closure }) => closure.module));
+  const modules = new Set(framesOf(fiber).map(({ closure }) => closure.module));
   return [...modules].flatMap(({ cells }) => cells.filter(({ value }) => value !== undefined));
 }
 

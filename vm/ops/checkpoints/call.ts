@@ -260,9 +260,9 @@ export class CheckpointedCall {
   private *keep({ before, inside }: Try, value: Labelled): Routine<KeptResult> {
     const { fiber } = this;
     const workspaces = [];
-    for (const [at, slot] of this.subject.slots.entries()) {
-      const after = yield* saveWorkspace(fiber, slot);
-      workspaces.push(before[at] && after && changesBetween(before[at], after));
+    for (let at = 0; at < before.length; at++) {
+      const [earlier, after] = [before[at], yield* saveWorkspace(fiber, this.subject.slots[at])];
+      workspaces.push(earlier && after && changesBetween(earlier, after));
     }
     const declared = this.subject.isStep ? [] : this.subject.callee.labels;
     const byDefault = inside?.defaultTrust;
@@ -285,18 +285,18 @@ export class CheckpointedCall {
     const { table } = fiber;
     if (!description) return;
     const shown = handlesIn(fiber, kept.value);
-    const behind = shown.map(([, each]) => each);
-    const values = unlessNotData(() => [kept.value, ...behind].map((each) => storeValue(table, each)));
+    const stored = [kept.value, ...shown.map(([, each]) => each)];
+    const values = unlessNotData(() => stored.map((each) => storeValue(table, each)));
     if (!values) return yield* this.warn('its result');
-    const [value] = values;
+    const value = values[0];
     const handles = shown.map(([handle], at): [string, StoredValue] => [handle, values[at + 1]]);
     // An agent that a step runs has the tools of the function that it is a step of.
     const hasOuterTools = outer !== undefined && fiber.context.agent !== undefined;
-    const notes = [...(hasOuterTools ? outer.toolCalls.slice(since.toolCalls) : []), ...(inside?.toolCalls ?? [])];
+    const notes = (hasOuterTools ? outer.toolCalls.slice(since.toolCalls) : []).concat(inside?.toolCalls ?? []);
     const isLost = Boolean(inside?.lostEffects) || (hasOuterTools && outer.lostEffects > since.lostEffects);
-    const label = table.join(
-      joinAll(table, [kept.value, ...behind, ...this.subject.given, ...asked.given]),
-      notes.reduce((all, note) => table.join(all, note.label), 0),
+    const label = notes.reduce(
+      (all, note) => table.join(all, note.label),
+      joinAll(table, stored.concat(this.subject.given, asked.given)),
     );
     const isSecret = table.has(label, 'secret');
     if (isSecret && this.subject.operation.kind === 'load') return;

@@ -3,7 +3,7 @@ import { lineAndColumn } from '../../base/errors.ts';
 import type { Prototype } from '../../bytecode/chunk.ts';
 import type { Context } from '../../core/context.ts';
 import type { Fiber } from '../../core/fiber.ts';
-import { framesOf, placeOf } from '../../core/unwind.ts';
+import { findFrame, placeOf } from '../../core/unwind.ts';
 import type { Labelled } from '../../values/value.ts';
 import type { CallDescription, StoredResult } from './effects.ts';
 import { pathOf } from './identity.ts';
@@ -43,8 +43,8 @@ export class History {
   private calls = 0;
 
   repeatsOf(key: string): Repeats {
-    const repeats = this.repeats.get(key) ?? new Repeats();
-    this.repeats.set(key, repeats);
+    let repeats = this.repeats.get(key);
+    if (!repeats) this.repeats.set(key, (repeats = new Repeats()));
     return repeats;
   }
 
@@ -63,7 +63,7 @@ export class History {
   }
 
   private siteOf(fiber: Fiber): string {
-    const [frame = fiber.frame] = framesOf(fiber);
+    const frame = findFrame(fiber) ?? fiber.frame;
     const known = this.sites.get(frame.closure.prototype) ?? new Map<number, string>();
     if (!known.has(frame.pc)) {
       const { file, source, offset } = placeOf(frame);

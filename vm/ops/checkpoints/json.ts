@@ -33,7 +33,8 @@ export function toJson(data: unknown, style: Style = PLAIN): Json {
   if (typeof data !== 'object' || data === null) return data as Json;
   if (Array.isArray(data)) return [...data].map((item) => toJson(item, style));
   if (data instanceof Opaque) return opaqueToJson(data, style);
-  const keys = style.isSorted ? Object.keys(data).sort() : Object.keys(data);
+  const keys = Object.keys(data);
+  if (style.isSorted && keys.some((key, at) => at > 0 && key < keys[at - 1])) keys.sort();
   if (Object.hasOwn(data, '$type'))
     return { $type: 'object', entries: keys.map((key) => [key, toJson((data as Dict)[key], style)]) };
   const json: { [key: string]: Json } = {};

@@ -110,7 +110,7 @@ export class Subject {
     const what = this.isStep
       ? { step: [operation.kind, programs ?? source ?? tool ?? null], of: this.wrapper?.identity }
       : nameOf(fiber, this.callee);
-    const call = { args, ...what, ...(stdin && { stdin: dataOf(stdin.value) }) };
+    const call = stdin ? { args, ...what, stdin: dataOf(stdin.value) } : { args, ...what };
     this.knownIdentity = unlessNotData(() => identityOf(fiber, call)) ?? null;
     return this.knownIdentity;
   }

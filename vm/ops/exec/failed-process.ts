@@ -35,7 +35,7 @@ function messageOf({ title }: Child, { stdout, stderr, exitCode }: ProcessResult
 /** The likeliest way in which the other dialect would have done otherwise. */
 function hintFor(fiber: Fiber, { usualFolder, isLoose }: Child, { stderr, exitCode }: ProcessResult): string {
   const { context, run } = fiber;
-  if (context.isAgentContained && exitCode === 127 && [...framesOf(fiber)].some(({ closure }) => closure.isLlm))
+  if (context.isAgentContained && exitCode === 127 && framesOf(fiber).some(({ closure }) => closure.isLlm))
     return 'A box with agents: "host" runs the commands of llm functions outside it, as one of the dialect 2.1 does.';
   const isElsewhere = context.box === undefined && usualFolder !== undefined && usualFolder !== run.projectFolder;
   if (isElsewhere && exitCode !== 127 && MISSING_FILE.test(stderr))

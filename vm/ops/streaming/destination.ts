@@ -40,5 +40,5 @@ const isFunction = ({ isCall, closure }: Frame): boolean => isCall && closure.ma
 export function destinationOf(fiber: Fiber): Destination {
   const calls: Frame[] = [];
   const use = follow(fiber, calls);
-  return { ...use, calls: use === UNKNOWN ? [...framesOf(fiber)].filter(isFunction) : calls };
+  return { ...use, calls: use === UNKNOWN ? framesOf(fiber).filter(isFunction) : calls };
 }

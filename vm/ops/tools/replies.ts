@@ -9,7 +9,7 @@ import { conditionsOfWrite } from '../../gate/enforcement.ts';
 import { arrayOf, covered } from '../../values/containers.ts';
 import { type Labelled, NULL } from '../../values/value.ts';
 
-const openCalls = (fiber: Fiber): number => [...framesOf(fiber)].filter(({ isCall }) => isCall).length;
+const openCalls = (fiber: Fiber): number => framesOf(fiber).filter(({ isCall }) => isCall).length;
 
 /** The context of a call from outside, of a function that has a `->`. */
 export class Replies extends Context {
