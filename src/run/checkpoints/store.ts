@@ -55,7 +55,7 @@ export class CheckpointStore {
   private hasManifestOnDisk = false;
   private readonly reached: string[] = [];
   private restartsAt: string | undefined;
-  private readonly startedAt = new Map<string, number>();
+  private readonly startedAt = new Map<CallId, number>();
   /** Own entries that answered another occurrence: by their name, and by that occurrence's. */
   private readonly lent = new Map<string, { entry: CallRecord; to: CallId }>();
   private readonly borrowed = new Map<string, CallId>();
@@ -141,7 +141,7 @@ export class CheckpointStore {
         source.has(request.id.key) && this.isOpenTo(source, request.stage) && this.takeFrom(source, request);
       if (result) return result;
     }
-    this.startedAt.set(nameOfCall(request.id), Date.now());
+    this.startedAt.set(request.id, Date.now());
     return undefined;
   }
 
@@ -183,16 +183,15 @@ export class CheckpointStore {
 
   private store({ id, call, request, result, labels }: Request<'checkpointStore'>): Later<undefined> {
     if (!this.hasManifestOnDisk) this.saveManifest();
-    const name = nameOfCall(id);
     const now = new Date();
-    const durationMs = now.getTime() - (this.startedAt.get(name) ?? now.getTime());
-    this.startedAt.delete(name);
+    const durationMs = now.getTime() - (this.startedAt.get(id) ?? now.getTime());
+    this.startedAt.delete(id);
     this.labels.add(result.workspaces.reduce((all, changes) => all.concat(changes?.labels ?? []), labels));
     // The entry that this one replaces now belongs to another call.
-    const loan = this.lent.get(name);
+    const loan = this.lent.size > 0 && this.lent.get(nameOfCall(id));
     if (loan) {
       this.log.writer.write(JSON.stringify({ ...loan.entry, ...loan.to, isRepeated: true }));
-      this.lent.delete(name);
+      this.lent.delete(nameOfCall(id));
       this.borrowed.delete(nameOfCall(loan.to));
     }
     const line = JSON.stringify({ ...id, ...call, ts: now.toISOString(), durationMs, result });

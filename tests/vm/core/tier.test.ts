@@ -62,6 +62,37 @@ describe('both tiers give the same output, labels, ticks and report', () => {
       var @tried = for @x in @kept => @same(@x) | @same | @third`,
     ],
     [
+      'retries that a labelled test decides, from a call inside the stage, in turns that end inside them',
+      `var secret @every = 3
+      exe @again(x) = when [ @x % @every == 0 && @mx.try < 3 => retry \`no @x\`; * => @x ]
+      exe @inner(x) = @again(@x)
+      exe @hinted(x) = @mx.try > 1 ? @x + @mx.hint.length * 3 : @x
+      var @direct = for @x in ${numbers(3000)} => @hinted(@x) | @again
+      var @nested = for @x in ${numbers(3000)} => @hinted(@x) | @inner
+      var @spent = for @x in ${numbers(5)} => try (@hinted(@x) | @again | @again)`,
+    ],
+    [
+      'keys that objects inherit, and fields whose labels change from pass to pass',
+      `var secret @key = "k"
+      var @odd = @parse('{"constructor": 1, "__proto__": 2, "a": 3}')
+      exe @read(x, name) = [@x[@name], @x.a, @x.constructor, @x.toString, @x.length]
+      exe @make(x) = { a: @x % 3 == 0 ? @key : @x, b: [@x], __proto__: @x }
+      exe @pair(x) = { a: @x % 3 == 0 ? @key : @x, b: @x > 4 ? { c: @key } : null }
+      var @names = ["a", "constructor", "__proto__", "toString", "length", 0, null]
+      var @read1 = for @x in [@odd, { a: 1 }, { a: @key }, [1]] => for @name in @names => @read(@x, @name)
+      var @made = for @x in ${numbers(9)} => [@make(@x), @pair(@x), @pair(@x).a, @pair(@x).b]
+      var @groups = (for @x in ${numbers(9)} => @pair(@x)).groupBy("a")`,
+    ],
+    [
+      'a builtin that a script goes on to define, and functions that are fields',
+      `exe @loud(x) = @upper(@x)
+      exe @pad(x, y) = \`@x @y\`
+      var @kit = { pad: @pad }
+      var @before = for @x in ${numbers(5)} => @loud(@kit.pad("a"))
+      exe @upper(x) = "mine"
+      var @after = for @x in ${numbers(5)} => @loud(@kit.pad("a", @x, "spare"))`,
+    ],
+    [
       'functions that turn out to need a frame, or are given too few arguments',
       `var secret @key = 4
       exe @rare(x, y) = when [ @x == 5 => [...[@x], @y]; @x == @key => @x.nothing.more; * => { x: @x, y: [@y] } ]

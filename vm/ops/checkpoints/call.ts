@@ -16,7 +16,7 @@ import { previewOf } from '../../values/bytes.ts';
 import { coveredResult, joinAll } from '../../values/containers.ts';
 import { type Labelled, unlabelled, Wrapper } from '../../values/value.ts';
 import type { SavedWorkspace } from '../boxes/box.ts';
-import type { CallDescription, CallId, StoredResult } from './effects.ts';
+import type { CallDescription, CallId, StoredCall, StoredResult } from './effects.ts';
 import { handlesIn, restoreHandles } from './handles.ts';
 import { History, type KeptResult, type Pass, type Repeats } from './history.ts';
 import { laneOf, passOf } from './identity.ts';
@@ -120,16 +120,18 @@ export class CheckpointedCall {
     const key = progress.isStoring ? `sha256:${hash('sha256', identity)}` : identity;
     const repeats = history.repeatsOf(key);
     const lane = progress.isStoring ? laneOf(fiber) : '';
-    const id = { key, lane, turn: repeats.counts.get(lane) ?? 0 };
-    repeats.counts.set(lane, id.turn + 1);
+    const id = { key, lane, turn: repeats.countIn(lane) };
+    repeats.setCount(lane, id.turn + 1);
     const since = { lostEffects: outer?.lostEffects ?? 0, toolCalls: outer?.toolCalls.length ?? 0 };
     const isRetry = this.try !== undefined || this.subject.isRetry;
-    const attempt: Try = { id, repeats, before: [], since };
+    const before: Try['before'] = [];
+    const attempt: Try = { id, repeats, before, since, hit: undefined, inside: undefined };
     this.try = attempt;
 
-    const shared = isRetry || this.subject.isStateful ? undefined : this.sharedIn(repeats);
+    const { isStateful } = this.subject;
+    const shared = isRetry || isStateful ? undefined : this.sharedIn(repeats);
     const { stage } = progress;
-    const { result } = description
+    const found = description
       ? yield* fiber.ask({
           kind: 'checkpointLookUp',
           identity,
@@ -139,8 +141,9 @@ export class CheckpointedCall {
           isRetry,
           hasShared: !!shared,
         })
-      : { result: undefined };
-    attempt.hit = result && !this.subject.isStateful ? this.restored(result) : shared;
+      : undefined;
+    const result = found?.result;
+    attempt.hit = result && !isStateful ? this.restored(result) : shared;
     this.meta = { hit: attempt.hit !== undefined, key: description ? key : null };
     if (attempt.hit !== shared || !shared) repeats.own++;
     else yield* this.noteSharing(attempt, shared);
@@ -152,7 +155,7 @@ export class CheckpointedCall {
       const { isChecked = this.keepsFirstWay, defaultTrust } = attempt.hit;
       return { result: yield* this.use(attempt.hit), isChecked, isJudged: isChecked || defaultTrust === null };
     }
-    for (const slot of this.subject.slots) attempt.before.push(yield* saveWorkspace(fiber, slot));
+    for (const slot of this.subject.slots) before.push(yield* saveWorkspace(fiber, slot));
     return undefined;
   }
 
@@ -178,7 +181,8 @@ export class CheckpointedCall {
     const { try: attempt, keepsFirstWay } = this;
     if (!attempt || (keepsFirstWay && !checked)) return;
     if (hasFailed(result)) return this.giveUpTurn();
-    const kept = attempt.hit ?? (yield* this.keep(attempt, keepsFirstWay ? (checked as Labelled) : result));
+    const workspaces = attempt.hit || attempt.before.length === 0 ? [] : yield* this.changesSince(attempt);
+    const kept = attempt.hit ?? this.keep(attempt, keepsFirstWay ? (checked as Labelled) : result, workspaces);
     if (checked && !this.subject.isStep && !attempt.inside?.lostEffects)
       attempt.repeats.share(kept, this.passIn(attempt.repeats));
     if (!attempt.hit) yield* this.save(attempt, kept);
@@ -200,7 +204,7 @@ export class CheckpointedCall {
   private giveUpTurn(): void {
     if (!this.try) return;
     const { id, repeats } = this.try;
-    if (repeats.counts.get(id.lane) === id.turn + 1) repeats.counts.set(id.lane, id.turn);
+    if (repeats.countIn(id.lane) === id.turn + 1) repeats.setCount(id.lane, id.turn);
   }
 
   private list(id: CallId): void {
@@ -241,10 +245,17 @@ export class CheckpointedCall {
       return { ...(around as CallDescription), fingerprint: undefined, step: operation.name ?? operation.kind };
     const isSecret = fiber.table.has(joinAll(fiber.table, inputs), 'secret');
     const within = around && [around, ...(around.within ?? [])];
+    const { invocationSite, invocationIndex, invocationOrdinal, executionOrder } = this.history.count(
+      fiber,
+      callee.name,
+    );
     return {
       fn: callee.name,
       argsPreview: isSecret ? null : previewOf(inputs[0]?.value ?? '').slice(0, MAX_PREVIEW),
-      ...this.history.count(fiber, callee.name),
+      invocationSite,
+      invocationIndex,
+      invocationOrdinal,
+      executionOrder,
       checkpoint: fiber.run.progress.stage.name,
       // The library's functions change with mlld, not with the script.
       fingerprint: callee.prototype.body === 'model' ? undefined : callee.prototype.fingerprint,
@@ -257,13 +268,17 @@ export class CheckpointedCall {
     };
   }
 
-  private *keep({ before, inside }: Try, value: Labelled): Routine<KeptResult> {
-    const { fiber } = this;
+  private *changesSince({ before }: Try): Routine<KeptResult['workspaces']> {
     const workspaces = [];
-    for (let at = 0; at < before.length; at++) {
-      const [earlier, after] = [before[at], yield* saveWorkspace(fiber, this.subject.slots[at])];
-      workspaces.push(earlier && after && changesBetween(earlier, after));
+    for (const [at, slot] of this.subject.slots.entries()) {
+      const after = yield* saveWorkspace(this.fiber, slot);
+      workspaces.push(before[at] && after && changesBetween(before[at], after));
     }
+    return workspaces;
+  }
+
+  private keep({ inside }: Try, value: Labelled, workspaces: KeptResult['workspaces']): KeptResult {
+    const { fiber } = this;
     const declared = this.subject.isStep ? [] : this.subject.callee.labels;
     const byDefault = inside?.defaultTrust;
     // The tools' answers may be what made it untrusted.
@@ -302,26 +317,21 @@ export class CheckpointedCall {
     if (isSecret && this.subject.operation.kind === 'load') return;
     const toolCalls = notes.map(({ name, args, result, isError }) => ({ name, args: toJson(args), result, isError }));
     this.list(id);
-    yield* fiber.ask({
-      kind: 'checkpointStore',
-      id,
-      call: {
-        ...description,
-        isRepeated: repeats.own > 1 || undefined,
-        isShared: hit && true,
-        isUnusable: isLost || undefined,
-        isInSecret: isInSecret(fiber) || undefined,
-        toolCalls: isSecret || notes.length === 0 ? undefined : toolCalls,
-      },
-      request: isSecret ? null : asked.identity,
-      result: {
-        ...kept,
-        handles: handles.length > 0 ? handles : undefined,
-        value: isSecret ? withoutTexts(value, this.subject.texts) : value,
-        hidesTexts: isSecret || undefined,
-      },
-      labels: table.names(label),
-    });
+    const call: StoredCall = { ...description };
+    if (repeats.own > 1) call.isRepeated = true;
+    if (hit) call.isShared = true;
+    if (isLost) call.isUnusable = true;
+    if (isInSecret(fiber)) call.isInSecret = true;
+    if (!isSecret && notes.length > 0) call.toolCalls = toolCalls;
+    const result: StoredResult = {
+      ...kept,
+      handles: handles.length > 0 ? handles : undefined,
+      value,
+      hidesTexts: undefined,
+    };
+    if (isSecret) Object.assign(result, { value: withoutTexts(value, this.subject.texts), hidesTexts: true });
+    const request = isSecret ? null : asked.identity;
+    yield* fiber.ask({ kind: 'checkpointStore', id, call, request, result, labels: table.names(label) });
   }
 
   private restored(result: StoredResult): KeptResult {

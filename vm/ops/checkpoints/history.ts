@@ -16,11 +16,21 @@ export type Pass = [loop: Context | Repeats, number];
 export class Repeats {
   /** How many were not given another's result. */
   own = 0;
-  /** By lane, how many there have been. */
-  readonly counts = new Map<string, number>();
+  /** How many there have been outside parallel loops, and in each lane of those. */
+  private count = 0;
+  private counts: Map<string, number> | undefined = undefined;
   /** The latest result, and the latest in each loop's present pass. */
   latest: KeptResult | undefined = undefined;
   private inPasses: WeakMap<object, [pass: number, KeptResult]> | undefined = undefined;
+
+  countIn(lane: string): number {
+    return lane === '' ? this.count : (this.counts?.get(lane) ?? 0);
+  }
+
+  setCount(lane: string, count: number): void {
+    if (lane === '') this.count = count;
+    else (this.counts ??= new Map()).set(lane, count);
+  }
 
   inPass([loop, pass]: Pass): KeptResult | undefined {
     const found = this.inPasses?.get(loop);

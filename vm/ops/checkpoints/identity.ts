@@ -18,15 +18,25 @@ export const pathOf = ({ run }: Fiber, file: string): string =>
 export const nameOf = (fiber: Fiber, { name, module }: Closure): { fn: string; module?: string } =>
   module === fiber.run.progress.script ? { fn: name } : { fn: name, module: pathOf(fiber, module.path) };
 
-/** The text that a key is the hash of. Throws NotData. */
-export function identityOf(fiber: Fiber, call: Record<string, Data | readonly Data[]>): string {
+type Call = Record<string, Data | readonly Data[]> & { args: readonly Data[] };
+
+/** A function that is given only text, as most are. Its keys are in order already. */
+const isPlain = (call: Call): boolean =>
+  !('step' in call || 'stdin' in call) && call.args.every((arg) => typeof arg === 'string');
+
+function jsonOf(fiber: Fiber, call: Call): Json {
   const opaque = (value: Opaque): Json => {
     if (value instanceof Closure) return { $type: 'function', ...nameOf(fiber, value) };
     if (value instanceof Tool) return { $type: 'tool', ...nameOf(fiber, value.closure) };
     if (value instanceof Workspace) return { $type: 'workspace', id: value.id };
     throw new NotData();
   };
-  let identity = JSON.stringify(toJson(writable(call as Dict), { isSorted: true, opaque }));
+  return toJson(writable(call as Dict), { isSorted: true, opaque });
+}
+
+/** The text that a key is the hash of. Throws NotData. */
+export function identityOf(fiber: Fiber, call: Call): string {
+  let identity = JSON.stringify(isPlain(call) ? call : jsonOf(fiber, call));
   // The file that tells an agent of its tools has a new name in every run.
   for (let context: Context | undefined = fiber.context; context?.agent; context = context.parent) {
     const config = context instanceof AgentContext && (dataOf(context.view.value) as Dict | null)?.config;
