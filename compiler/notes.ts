@@ -15,7 +15,8 @@ const SELF_CONTAINED = `Move Share Undefined Regex Compare Match Not Coalesce Co
   JumpIfPresent Enter Choose Leave Array Field Index Has Method Verdict Return`.split(/\s+/);
 
 function useOf(items: Item[], register: unknown, from: number): Use | undefined {
-  for (let index = from; index < items.length; index++) {
+  // After a mistake that analysis has passed over, a label may never have been placed.
+  for (let index = from; index >= 0 && index < items.length; index++) {
     const item = items[index];
     if (item.name === undefined) continue;
     const { 0: first, 1: second, 2: third } = item.operands;

@@ -93,6 +93,7 @@ describe('every syntax error is found, and none twice', () => {
     ['after an open string', 'show "one\nshow "two"\nvar @c = ', [1, 3]],
     ['after an open template', 'var @a = `one\nvar @b = `two`\nvar @c = ', [1, 3]],
     ['that only the emitter sees', 'if true [\n  var @a = 1\n  show @a with { nope: 1 }\n]\nrun ls', [2, 3, 5]],
+    ['under a timeout', 'var @a = for parallel @n in [1] => once(@n) with { timeout: 20s }\nvar @b =', [1, 2]],
     ['in the frontmatter', '---\na: [\n---\nvar @a =', [3, 4]],
     ['among prose', 'Some words\nand more\nshow 1\nOthers', [1, 4]],
     ['but not in the template of a faulty statement', 'var @a b = `\nshow me\nif you can\n`\nshow @a', [1]],
