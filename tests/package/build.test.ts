@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'rolldown';
 import semver from 'semver';
+import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
 import { Notices } from '../../scripts/notices.mjs';
 import { patch } from '../../scripts/plugins.mjs';
@@ -51,4 +52,9 @@ test('a patch fails if its text or its file is gone', async () => {
   const stray = patch(join(folder, 'moved.js'), 'plop', 'splash');
   await bundle(folder, stray);
   expect(stray.assertApplied).toThrow('that file is not in the bundle');
+});
+
+test('the bundler does not undo the rewriting of spreads', () => {
+  const [core] = globSync('dist/core-*.cjs');
+  expect(readFileSync(core, 'utf8').includes('{...null,')).toBe(true);
 });
