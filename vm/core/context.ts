@@ -72,10 +72,6 @@ export class Context extends Opaque {
     return this.box !== undefined && this.agentBoxes === undefined;
   }
 
-  get isInPipeline(): boolean {
-    return this.parent?.isInPipeline ?? false;
-  }
-
   /** How many passes the loops that are open are to make in all, as far as can be told. */
   get passes(): number {
     return this.parent?.passes ?? 1;

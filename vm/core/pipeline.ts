@@ -35,10 +35,6 @@ export class Pipeline extends Context {
     super(parent);
   }
 
-  override get isInPipeline(): boolean {
-    return true;
-  }
-
   /** Makes a closed pipeline as good as new. Its old outputs can stay, as only those of finished stages are read. */
   reopen(parent: Context, format: Value): Pipeline {
     this.inherit(parent);
@@ -89,7 +85,9 @@ export class Pipeline extends Context {
   get isInEffect(): boolean {
     if (this.stage > 0 || this.episodes !== NO_EPISODES) return true;
     // Of the pipelines around it, the outermost is in effect if no other is.
-    return this.parent?.isInPipeline !== true;
+    let outer = this.parent;
+    while (outer && !(outer instanceof Pipeline)) outer = outer.parent;
+    return outer === undefined;
   }
 
   override metaOf(table: LabelTable, key: string): Labelled | undefined {

@@ -28,7 +28,10 @@ export function findFrame(start: Fiber, isWanted: (frame: Frame) => boolean = ()
 
 export function framesOf(fiber: Fiber): Frame[] {
   const frames: Frame[] = [];
-  findFrame(fiber, (frame) => frames.push(frame) < 0);
+  findFrame(fiber, (frame) => {
+    frames.push(frame);
+    return false;
+  });
   return frames;
 }
 

@@ -5,7 +5,7 @@ import type { Token } from './token-stream.ts';
 
 type Place = { at: number };
 
-/** An Earley parser shares partial results, so a list grows by linking and never by pushing. */
+/** A list grows by linking, so that no rule changes or copies what it is given. */
 interface Link<Item> {
   item: Item;
   before?: Link<Item>;
