@@ -38,10 +38,11 @@ export const nameOfCall = ({ key, lane, turn }: CallId): string => `${key} ${lan
 
 export class CallLog {
   manifest: Manifest | undefined;
-  /** By key, where its lines begin in `bytes`. */
-  private readonly starts = new Map<string, number[]>();
   private bytes = Buffer.alloc(0);
-  private lines = 0;
+  private manifestAt = 0;
+  /** By key, where its lines begin in `bytes`. A run that resumes nothing needs few, so they are found on demand. */
+  private readonly starts = new Map<string, number[]>();
+  private indexed = { bytes: 0, lines: 0 };
   private appender: Appender | undefined;
 
   /** No link is followed out of `bound`. */
@@ -62,29 +63,27 @@ export class CallLog {
       throw fileError('read', this.file, error);
     }
     this.starts.clear();
-    this.lines = 0;
-    for (let start = 0; start < this.bytes.length; start = this.endOf(start) + 1) {
-      const head = this.bytes.toString('latin1', start, start + KEY_END);
-      const manifest = head.startsWith(MANIFEST_START) && this.lineAt<Manifest>(start);
-      if (manifest) this.manifest = checkVersion(this.file, manifest);
-      else if (head.startsWith('sha256:', KEY_START)) {
-        const key = head.slice(KEY_START);
-        if (!this.starts.get(key)?.push(start)) this.starts.set(key, [start]);
-      }
-      this.lines++;
+    this.indexed = { bytes: 0, lines: 0 };
+    for (let end = this.bytes.length; end > 0; end = this.manifestAt - 1) {
+      this.manifestAt = this.bytes.lastIndexOf(`\n${MANIFEST_START}`, end - 1) + 1;
+      const manifest =
+        this.headAt(this.manifestAt).startsWith(MANIFEST_START) && this.lineAt<Manifest>(this.manifestAt);
+      if (!manifest) continue;
+      this.manifest = checkVersion(this.file, manifest);
+      break;
     }
     return this;
   }
 
   has(key: string): boolean {
-    return this.starts.has(key);
+    return this.index(key).has(key);
   }
 
   /** In the order that the calls began. */
   entriesOf(key: string): Entry[] {
     const entries = new Map<string, Entry>();
     const settled = new Set<string>();
-    for (const start of this.starts.get(key)?.toReversed() ?? []) {
+    for (const start of this.index().get(key)?.toReversed() ?? []) {
       const name = OCCURRENCE.exec(this.bytes.toString('latin1', start + KEY_END, start + HEAD_BYTES))?.[0];
       const entry = name !== undefined && settled.has(name) ? undefined : this.lineAt<Entry>(start);
       if (entry && name !== undefined) settled.add(name);
@@ -96,14 +95,17 @@ export class CallLog {
   }
 
   get entries(): Entry[] {
-    return [...this.starts.keys()].flatMap((key) => this.entriesOf(key));
+    return [...this.index().keys()].flatMap((key) => this.entriesOf(key));
   }
 
   /** Leaves out the lines that later ones have replaced, if they are most of it. */
   tidy(): void {
-    if (this.lines < FEW_LINES + this.starts.size * MAX_LINES_FOR_A_CALL) return;
+    // What follows the last manifest is the work of one run, which replaces little of its own.
+    if (this.bytes.length <= (this.bytes.length - this.manifestAt) * MAX_LINES_FOR_A_CALL) return;
+    const keys = this.index().size;
+    if (this.indexed.lines < FEW_LINES + keys * MAX_LINES_FOR_A_CALL) return;
     const { entries } = this;
-    if (this.lines > entries.length * 2) this.rewrite(entries);
+    if (this.indexed.lines > entries.length * 2) this.rewrite(entries);
   }
 
   rewrite(entries: Entry[], manifest = this.manifest): void {
@@ -118,6 +120,21 @@ export class CallLog {
 
   remove(): void {
     removeOwn(this.bound, this.file);
+  }
+
+  /** Goes on through the lines, to the end or until `wanted` is among their keys. */
+  private index(wanted = ''): Map<string, number[]> {
+    const { starts, indexed } = this;
+    for (; indexed.bytes < this.bytes.length && !starts.has(wanted); indexed.bytes = this.endOf(indexed.bytes) + 1) {
+      const key = this.headAt(indexed.bytes).slice(KEY_START);
+      if (key.startsWith('sha256:') && !starts.get(key)?.push(indexed.bytes)) starts.set(key, [indexed.bytes]);
+      indexed.lines++;
+    }
+    return starts;
+  }
+
+  private headAt(start: number): string {
+    return this.bytes.toString('latin1', start, start + KEY_END);
   }
 
   private endOf(start: number): number {

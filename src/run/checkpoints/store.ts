@@ -8,7 +8,6 @@ import {
   type Place,
   type Reply,
   type Request,
-  type Stage,
   type StoredResult,
 } from '../../../vm/index.ts';
 import { findProjectRoot } from '../../base/files.ts';
@@ -43,6 +42,7 @@ export interface StoreOptions {
 
 /** A step that is this quick has asked no model, and costs less to repeat than to sync. */
 const QUICK_STEP_MS = 5;
+const UNUSED_NOTE = 'note: an earlier run left checkpoints; --resume uses them, and --fresh deletes them';
 
 export class CheckpointStore {
   private readonly log: CallLog;
@@ -137,19 +137,18 @@ export class CheckpointStore {
     // This also covers the calls that were stored before the checkpoint was added to the script.
     const isRestarted = this.restartsAt !== undefined && this.reached.includes(this.restartsAt);
     for (const source of isRestarted ? [] : this.sources) {
-      const result =
-        source.has(request.id.key) && this.isOpenTo(source, request.stage) && this.takeFrom(source, request);
+      const result = this.isOpenTo(source, request) && source.has(request.id.key) && this.takeFrom(source, request);
       if (result) return result;
     }
     this.startedAt.set(request.id, Date.now());
     return undefined;
   }
 
-  private isOpenTo({ manifest }: Earlier, stage: Stage): boolean {
+  private isOpenTo(source: Earlier, { id, stage }: Request<'checkpointLookUp'>): boolean {
     if ((this.options.resume ?? this.options.fork) !== undefined) return true;
     if (stage.resume === 'auto')
-      return !stage.hasCompletionTest || manifest?.checkpointStates?.[stage.name as string]?.complete === true;
-    this.tellOnce('note: an earlier run left checkpoints; --resume uses them, and --fresh deletes them');
+      return !stage.hasCompletionTest || source.manifest?.checkpointStates?.[stage.name as string]?.complete === true;
+    if (!this.told.has(UNUSED_NOTE) && source.has(id.key)) this.tellOnce(UNUSED_NOTE);
     return false;
   }
 

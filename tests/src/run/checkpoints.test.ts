@@ -312,6 +312,26 @@ describe('the files', () => {
     expect(go('--resume')).toMatchObject({ asked: [], stderr: '' });
   });
 
+  test('have the last manifest that is sound', () => {
+    const named = (scriptName) => JSON.stringify({ version: 2, scriptName });
+    for (const lines of [[named('last')], [named('first'), named('last')], ['', named('last'), '{}']]) {
+      const { command } = job('', { [LOG]: [...lines, named('torn').slice(0, -3)].join('\n') });
+      expect(JSON.parse(command('checkpoint', 'inspect', 'job').stdout).manifest.scriptName).toBe('last');
+    }
+  });
+
+  test('are spoken of only if they could have answered a call, wherever in them it is', () => {
+    const { go, edit } = job(`${ASK}show @ask("a")\nshow @ask("b")`);
+    go();
+    edit(`${ASK}show @ask("c")`);
+    expect(go().stderr).toBe('');
+    edit(`${ASK}show @ask("c")\nshow @ask("a")`);
+    expect(go()).toMatchObject({
+      asked: ['c', 'a'],
+      stderr: expect.stringMatching(/^note: an earlier run left .*\n$/),
+    });
+  });
+
   test('of a later release are left as they are', () => {
     const manifest = '{"version":3}\n';
     const { go, path } = job(`${ASK}show @ask("a")`, { [LOG]: manifest });
