@@ -40,7 +40,15 @@ export function boundedFibers(trespasses: Error[]): typeof Fiber {
     return proxy;
   }
 
+  const watch = (fiber: Fiber): Fiber =>
+    Object.assign(fiber, { values: watched(fiber, fiber.values), labels: watched(fiber, fiber.labels) });
+
   return class extends Fiber {
+    constructor(...args: ConstructorParameters<typeof Fiber>) {
+      super(...args);
+      watch(this);
+    }
+
     override push(...args: Parameters<Fiber['push']>): ReturnType<Fiber['push']> {
       given.clear();
       return super.push(...args);
@@ -53,7 +61,7 @@ export function boundedFibers(trespasses: Error[]): typeof Fiber {
         labels: bare.get(this.labels) ?? this.labels,
       });
       super.reserve(registers);
-      Object.assign(this, { values: watched(this, this.values), labels: watched(this, this.labels) });
+      watch(this);
     }
   };
 }
