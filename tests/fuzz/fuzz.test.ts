@@ -40,11 +40,13 @@ test('a register outside its frame would be noticed', async () => {
 
 describe('a .mldc file is refused', () => {
   const conditionalLoop = ({ code }) => (code[code.indexOf(Op.JumpUnless) + 2] = 0);
+  const distantCallee = ({ code }) => (code[code.indexOf(Op.GetGlobal) + 3] = 1000);
 
   test.each([
     ['with a list that is not one', (chunk) => (chunk.functions[0].labels = ''), 'a table has the wrong form'],
     ['with no source text', (chunk) => (chunk.source = true), 'a source is missing'],
     ['with a loop that counts for nothing', conditionalLoop, 'target operand'],
+    ['with an argument whose callee is outside the frame', distantCallee, 'reg operand'],
     ['with a handler that goes back', (chunk) => (chunk.functions[0].handlers[0].target = 0), 'handler'],
     ['with an import that has no path', (_, { imports }) => imports.push(['key', { kind: 'data' }]), 'not made by'],
   ])('%s', async (_, damage, message) => {

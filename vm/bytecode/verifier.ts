@@ -2,6 +2,7 @@ import type { Chunk, Prototype } from './chunk.ts';
 import { eachOperand, OP_NAMES, Op } from './layout.ts';
 import { isStep } from './machines.ts';
 import type { OperandKind } from './opcodes.ts';
+import { Miss } from './operands.ts';
 import { hasTables, isSource } from './shapes.ts';
 
 /** More than the longest script can use. It keeps a damaged count from taking all the memory there is. */
@@ -69,6 +70,9 @@ function verifyFunction(chunk: Chunk, { entry, end, registers, params, handlers 
     pc = eachOperand(code, pc, checkOperand);
     if (code[last] === Op.Machine)
       check(isStep(constants[code[last + 2]] as string, code[last + 3]), 'a machine has no such step');
+    // The miss of an argument names the register of its callee.
+    if (code[last] === Op.GetGlobal && code[last + 3] >= Miss.FailAsArgument)
+      checkOperand('reg', code[last + 3] - Miss.FailAsArgument);
   }
   check(pc === end && code[last] === Op.Return, 'a function runs past its end');
   for (const handler of handlers) {
